@@ -1,0 +1,49 @@
+# Each target sets up what it needs: a venv in .venv/ and, if none is sourced, ROS 2 in .ros/.
+PYTHON ?= python3
+export PYTHON
+BIN := .venv/bin
+RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
+ROS := tools/with-ros --isolated python3
+
+OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training approach false_obstacles crossing)
+NODE_BENCHES := $(addprefix bench-,node soak)
+
+.PHONY: demo test lint test-core test-ros bench venv clip $(OFFLINE_BENCHES) $(NODE_BENCHES)
+# Timings mean nothing when they share the machine.
+.NOTPARALLEL:
+
+demo:
+	$(ROS) tools/demo.py out
+
+test: lint test-core test-ros
+
+lint: venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-core: venv
+	$(RUN) -m pytest --ignore test/ros
+
+# What the node shares with the command line runs again here, on ROS's older numpy and OpenCV.
+test-ros:
+	$(ROS) -m pytest test/ros test/scene test/data/test_messages.py
+
+bench: $(OFFLINE_BENCHES) $(NODE_BENCHES)
+
+$(OFFLINE_BENCHES): bench-%: venv
+	$(RUN) tools/bench/$*.py
+
+$(NODE_BENCHES): bench-%:
+	$(ROS) tools/bench/$*.py
+
+clip: venv
+	$(RUN) tools/render/clip.py
+
+venv: .venv/installed
+
+.venv/installed: setup.py
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[bench,test,dev]'
+	touch $@

@@ -1,0 +1,57 @@
+"""Builds the package, for colcon and for pip."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "wiry_detector"
+MANIFEST = ElementTree.parse("package.xml")
+
+shipped = [
+    (f"share/{NAME}/{file.parent}", [str(file)])
+    for folder in ("clip", "config", "launch", "models")
+    for file in sorted(Path(folder).rglob("*"))
+    if file.is_file()
+]
+
+setup(
+    name=NAME,
+    version=MANIFEST.findtext("version"),
+    description=MANIFEST.findtext("description"),
+    license=MANIFEST.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        *shipped,
+    ],
+    # For a workstation. colcon installs none of these: a robot gets package.xml's shorter list.
+    install_requires=[
+        "lightgbm>=4",
+        "numba>=0.56",
+        "numpy>=1.21",
+        "opencv-python-headless>=4.5",
+        "pillow",
+        "pycocotools",
+        "pydantic>=2",
+        "pyyaml",
+        "rich",
+        "scikit-learn",
+        "scipy>=1.8",
+        "typer",
+    ],
+    extras_require={
+        "bench": ["onnxruntime", "trimesh"],
+        "test": ["pytest"],
+        "dev": ["hypothesis", "import-linter", "mypy", "onnx", "rosbags", "ruff", "types-PyYAML"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"wiry = {NAME}.cli.main:main",
+            f"detector = {NAME}.ros.main:detector",
+            f"clip_player = {NAME}.ros.main:clip_player",
+        ]
+    },
+)
