@@ -1,0 +1,1 @@
+"""What follows detection: tracks, distances, obstacles and free space. Knows no ROS."""

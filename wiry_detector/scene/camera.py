@@ -1,0 +1,120 @@
+"""A calibrated camera (REP 104): pixels to rays and back, through the lens's distortion."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from wiry_detector.errors import InputError
+
+_POLYNOMIAL_MODELS = ("", "plumb_bob", "rational_polynomial")
+_FISHEYE_MODELS = ("equidistant", "fisheye")
+# OpenCV's default of five steps is pixels off in the corners of a wide lens.
+_UNDISTORT_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.01)
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Pixel (0, 0) is the centre of the top-left pixel; a ray is (x, y, 1) in the optical frame."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+    fisheye: bool = False
+
+    @classmethod
+    def from_info(cls, info: Any, rectified: bool = False) -> "Camera":
+        """From a CameraInfo. `rectified` images follow its projection and have no distortion."""
+        matrix = np.reshape(info.p, (3, 4)) if rectified else np.reshape(info.k, (3, 3))
+        fx, fy, cx, cy = (float(matrix[at]) for at in ((0, 0), (1, 1), (0, 2), (1, 2)))
+        distortion = () if rectified else tuple(float(term) for term in info.d)
+        finite = np.isfinite([fx, fy, cx, cy, *distortion]).all()
+        if not (finite and min(fx, fy, info.width, info.height) > 0):
+            raise InputError("camera_info holds no calibration")
+        fisheye = not rectified and info.distortion_model in _FISHEYE_MODELS
+        n_terms = 4 if fisheye else 8
+        known = fisheye or info.distortion_model in _POLYNOMIAL_MODELS
+        if any(distortion[n_terms if known else 0 :]):
+            raise InputError(f"the distortion model '{info.distortion_model}' is not supported")
+        distortion = (distortion + (0.0,) * 8)[:n_terms] if fisheye or any(distortion) else ()
+        width, height = info.roi.width or info.width, info.roi.height or info.height
+        cx, cy = cx - info.roi.x_offset, cy - info.roi.y_offset
+        return cls(width, height, fx, fy, cx, cy, distortion, fisheye)._scaled(
+            max(width // max(info.binning_x, 1), 1), max(height // max(info.binning_y, 1), 1)
+        )
+
+    def fitted(self, shape: tuple[int, ...]) -> "Camera":
+        """This camera for an image of `shape`, which may be a scaled copy but not a crop."""
+        height, width = shape[:2]
+        if abs(width * self.height / (height * self.width) - 1) > 0.01:
+            raise InputError(
+                f"camera_info is for {self.width}x{self.height}, the image is {width}x{height}"
+            )
+        return self._scaled(width, height)
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """(n, 2) pixels to (n, 3) rays."""
+        rays = np.ones((len(pixels), 3))
+        if self.distortion and len(pixels):
+            rays[:, :2] = self._undistorted(np.array(pixels, float).reshape(-1, 1, 2))[:, 0]
+        else:
+            rays[:, 0] = (pixels[:, 0] - self.cx) / self.fx
+            rays[:, 1] = (pixels[:, 1] - self.cy) / self.fy
+        return rays
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) points in front of the camera to (n, 2) pixels."""
+        # Written out because cv2.projectPoints spends most of its time on a Jacobian.
+        x, y = points[:, 0] / points[:, 2], points[:, 1] / points[:, 2]
+        if self.fisheye:
+            radius = np.maximum(np.hypot(x, y), 1e-9)
+            angle = np.arctan(radius)
+            gain = angle * np.polyval([*self.distortion[::-1], 1], angle**2) / radius
+            x, y = x * gain, y * gain
+        elif self.distortion:
+            k1, k2, p1, p2, k3, k4, k5, k6 = self.distortion
+            r2 = x * x + y * y
+            gain = np.polyval([k3, k2, k1, 1], r2) / np.polyval([k6, k5, k4, 1], r2)
+            x, y = (
+                x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
+                y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
+            )
+        return np.column_stack([x * self.fx + self.cx, y * self.fy + self.cy])
+
+    def _undistorted(self, pixels: np.ndarray) -> np.ndarray:
+        matrix = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+        terms = np.array(self.distortion, float)
+        if self.fisheye:
+            return cv2.fisheye.undistortPoints(pixels, matrix, terms)
+        # OpenCV 5 folded undistortPointsIter into undistortPoints.
+        undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+        return undistort(pixels, matrix, terms, R=None, P=None, criteria=_UNDISTORT_STEPS)
+
+    def _scaled(self, width: int, height: int) -> "Camera":
+        if (width, height) == (self.width, self.height):
+            return self
+        sx, sy = width / self.width, height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * sx,
+            fy=self.fy * sy,
+            cx=(self.cx + 0.5) * sx - 0.5,
+            cy=(self.cy + 0.5) * sy - 0.5,
+        )
+
+
+def box_outline(box: tuple[float, float, float, float]) -> np.ndarray:
+    """(8, 2) pixels: the middles of a box's top, right, bottom and left sides, then its corners."""
+    x, y, width, height = box
+    # Boxes measure from the image's corner, pixels from the middle of the first pixel.
+    return _UNIT_OUTLINE * (width, height) + (x - 0.5, y - 0.5)
+
+
+_UNIT_OUTLINE = np.array([[0.5, 0], [1, 0.5], [0.5, 1], [0, 0.5], [0, 0], [1, 0], [1, 1], [0, 1]])

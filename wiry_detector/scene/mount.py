@@ -1,0 +1,59 @@
+"""How the camera sits above the floor.
+
+The level frame has its origin at the lens, x ahead along the floor, y to the left and z up.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Mount:
+    rotation: np.ndarray
+    """(3, 3): optical frame to level frame."""
+    height: float | None
+    """Metres from the floor to the lens, or None if the mounting is only assumed."""
+
+    @classmethod
+    def from_angles(cls, height: float | None, pitch: float = 0.0, turn: int = 0) -> "Mount":
+        """A camera looking `pitch` radians down, whose image is upright when turned clockwise."""
+        up_in_image = math.radians(turn)
+        across = math.cos(pitch)
+        up = [-math.sin(up_in_image) * across, -math.cos(up_in_image) * across, -math.sin(pitch)]
+        return cls._from_up(np.array(up), height)
+
+    @classmethod
+    def from_pose(cls, pose: np.ndarray) -> "Mount":
+        """From the 4x4 pose of the optical frame in a frame on the floor."""
+        return cls._from_up(pose[2, :3], float(pose[2, 3]))
+
+    @classmethod
+    def _from_up(cls, up: np.ndarray, height: float | None) -> "Mount":
+        # A camera that looks straight down has no heading but the top of its image.
+        heading = np.array([0.0, 0.0, 1.0] if abs(up[2]) < 0.999 else [0.0, -1.0, 0.0])
+        ahead = heading - (heading @ up) * up
+        ahead /= np.linalg.norm(ahead)
+        return cls(np.array([ahead, np.cross(up, ahead), up]), height)
+
+    def level(self, optical: np.ndarray) -> np.ndarray:
+        return optical @ self.rotation.T
+
+    def optical(self, level: np.ndarray) -> np.ndarray:
+        return level @ self.rotation
+
+
+def ranges(level: np.ndarray) -> np.ndarray:
+    """Distances along the floor of (n, 2 or 3) points of the level frame."""
+    return np.sqrt(level[:, 0] ** 2 + level[:, 1] ** 2)
+
+
+def bearings(level: np.ndarray) -> np.ndarray:
+    """Radians to the left of straight ahead."""
+    return np.arctan2(level[:, 1], level[:, 0])
+
+
+def from_polar(distance: np.ndarray | float, bearing: np.ndarray) -> np.ndarray:
+    """(n, 2) points on the floor."""
+    return np.column_stack([distance * np.cos(bearing), distance * np.sin(bearing)])

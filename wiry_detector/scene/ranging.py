@@ -1,0 +1,147 @@
+"""How far away a detection is: from depth, else from where its feet meet the floor."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wiry_detector.detections import Detection
+from wiry_detector.scene.camera import box_outline
+from wiry_detector.scene.mount import bearings, from_polar, ranges
+from wiry_detector.scene.view import View
+
+# Depth points lower than this are the floor itself.
+FLOOR_CLEARANCE = 0.06
+# The most that one object is taken to measure from front to back.
+_MAX_THICKNESS = 1.0
+# Depth points within this many metres of each other support one another.
+_LAYER = 0.25
+# A foot this near to the horizon, in radians, gives no usable distance.
+_MIN_DEPRESSION = 0.02
+# How many radians too high a foot may be seen. The obstacle starts that much nearer.
+_FOOT_ERROR = 0.01
+_N_BAR_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Placement:
+    source: str
+    """"depth", "floor", or "none" for an object that could not be ranged."""
+    position: np.ndarray | None
+    """Optical frame: behind the middle of the box, at the z of the object's nearest part."""
+    bars: np.ndarray
+    """(n, 3), level frame."""
+    ground: np.ndarray
+    """(n, 2), level frame: the footprint is the convex hull of these."""
+
+
+def place(found: Detection, view: View, cautious_distance: float) -> Placement:
+    outline = view.mount.level(view.camera.rays(box_outline(found.box)))
+    foot = _foot(found, view, outline)
+    bars, around, hole_share = _depth_points(found, view)
+
+    starts, in_front = _layers(ranges(bars), ranges(around), hole_share)
+    if in_front.any():
+        return _from_depth(found, view, bars, around, starts[in_front][0])
+    # The bars read like the holes: they lie against a wall, or the sensor sees only the wall.
+    wall = starts.min(initial=np.inf)
+    if foot is not None:
+        if ranges(foot)[0] < 0.85 * wall:
+            return _from_floor(found, view, outline, foot)
+        return _from_depth(found, view, bars, around, wall)
+    cautious = _wedge(outline, cautious_distance, _MAX_THICKNESS)
+    if len(starts) and view.mount.height is None:
+        # With no floor to check it against, the distance is reported but not relied on.
+        placed = _from_depth(found, view, bars, around, wall)
+        return replace(placed, ground=np.vstack([placed.ground, cautious]))
+    return Placement("none", None, _bars_at(found, view, cautious_distance), cautious)
+
+
+def _depth_points(found: Detection, view: View) -> tuple[np.ndarray, np.ndarray, float]:
+    """Level points on the bars and elsewhere in the box, and the holes' area over the bars'."""
+    n_bar_pixels = np.count_nonzero(found.patch)
+    if view.depth is None or n_bar_pixels == 0:
+        return np.empty((0, 3)), np.empty((0, 3)), 1.0
+    pixels, points = view.depth.sample(found.box, view.camera)
+    points = view.mount.level(points)
+    columns, rows = pixels[:, 0] - found.origin[0], pixels[:, 1] - found.origin[1]
+    height, width = found.patch.shape
+    on_bars = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    on_bars[on_bars] = found.patch[rows[on_bars], columns[on_bars]]
+    raised = points[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf)
+    hole_share = max(found.box[2] * found.box[3] / n_bar_pixels - 1, 0.1)
+    return points[on_bars & raised], points[~on_bars & raised], hole_share
+
+
+def _layers(
+    bars: np.ndarray, holes: np.ndarray, hole_share: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The ranges at which many bar points begin, in order, and whether few hole points do."""
+    bars, holes = np.sort(bars), np.sort(holes)
+    n_bars = np.searchsorted(bars, bars + _LAYER) - np.arange(len(bars))
+    # Counting nearer holes too keeps the far end of a slanting wall from standing out.
+    n_holes = np.searchsorted(holes, bars + _LAYER) - np.searchsorted(holes, bars - _MAX_THICKNESS)
+    supported = n_bars >= max(3, 0.04 * len(bars))
+    return bars[supported], (n_bars * hole_share > 2 * n_holes)[supported]
+
+
+def _from_depth(
+    found: Detection, view: View, bars: np.ndarray, around: np.ndarray, start: float
+) -> Placement:
+    def within(points: np.ndarray, near: float, far: float) -> np.ndarray:
+        distances = ranges(points)
+        return points[(distances >= near) & (distances <= far)]
+
+    bars = within(bars, start - _LAYER, start + _MAX_THICKNESS)
+    # A mask often misses a leg, but whatever else is this near within the box is in the way too.
+    solid = np.vstack([bars, within(around, start - 2 * _LAYER, float(ranges(bars).max()))])
+    # A stray measurement or two must not decide the distance.
+    n_strays = min(len(solid) // 100, 3)
+    solid = solid[np.argsort(ranges(solid))[n_strays:]]
+    nearest_z = float(view.mount.optical(solid)[:, 2].min())
+    return Placement("depth", _position(found, view, nearest_z), bars, solid[:, :2])
+
+
+def _foot(found: Detection, view: View, outline: np.ndarray) -> np.ndarray | None:
+    """(1, 3): where the lowest side of the box meets the floor, if that is in the picture."""
+    if view.mount.height is None:
+        return None
+    depression = -np.arctan2(outline[:4, 2], ranges(outline[:4]))
+    side = int(np.argmax(depression))
+    x, y, width, height = found.box
+    margins = (y, view.camera.width - x - width, view.camera.height - y - height, x)
+    if margins[side] < 2 or depression[side] < _MIN_DEPRESSION:
+        return None
+    return outline[side : side + 1] * view.mount.height / -outline[side, 2]
+
+
+def _from_floor(found: Detection, view: View, outline: np.ndarray, foot: np.ndarray) -> Placement:
+    distance, height = float(ranges(foot)[0]), -foot[0, 2]
+    near = height / np.tan(np.arctan2(height, distance) + _FOOT_ERROR)
+    # One camera cannot see how deep an object is: take it to be as deep as it is wide.
+    thickness = np.clip(distance * np.ptp(bearings(outline)), 0.5, _MAX_THICKNESS)
+    return Placement(
+        "floor",
+        _position(found, view, float(view.mount.optical(foot)[0, 2])),
+        _bars_at(found, view, distance),
+        _wedge(outline, near, distance - near + thickness),
+    )
+
+
+def _position(found: Detection, view: View, z: float) -> np.ndarray:
+    return view.camera.rays(box_outline(found.box).mean(axis=0, keepdims=True))[0] * z
+
+
+def _bars_at(found: Detection, view: View, distance: float) -> np.ndarray:
+    """The mask, stood upright at a distance."""
+    stride = int(np.sqrt(np.count_nonzero(found.patch) / _N_BAR_POINTS)) + 1
+    rows, columns = np.nonzero(found.patch[::stride, ::stride])
+    pixels = np.column_stack([columns, rows]) * stride + found.origin
+    rays = view.mount.level(view.camera.rays(pixels))
+    return rays * (distance / np.maximum(ranges(rays), 0.1))[:, None]
+
+
+def _wedge(outline: np.ndarray, near: float, thickness: float) -> np.ndarray:
+    """The floor between the sides of a box, from `near` outward."""
+    spread = bearings(outline)
+    arc = np.linspace(spread.min(), spread.max(), 5)
+    return np.vstack([from_polar(near, arc), from_polar(near + thickness, arc)])

@@ -1,0 +1,43 @@
+"""The robot's fixed frames, as /tf_static gives them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+
+class StaticTransforms:
+    def __init__(self) -> None:
+        self._parents: dict[str, tuple[str, np.ndarray]] = {}
+
+    def add(self, transforms: Iterable[Any]) -> None:
+        """Takes TransformStamped messages. As in tf2, one that is not a rigid motion is dropped."""
+        for stamped in transforms:
+            t, q = stamped.transform.translation, stamped.transform.rotation
+            shift, quaternion = np.array([t.x, t.y, t.z]), np.array([q.x, q.y, q.z, q.w])
+            norm = np.linalg.norm(quaternion)
+            if np.isfinite(shift).all() and abs(norm - 1) < 0.05:
+                pose = np.eye(4)
+                pose[:3, :3], pose[:3, 3] = _rotation(quaternion / norm), shift
+                parent = stamped.header.frame_id.lstrip("/")
+                self._parents[stamped.child_frame_id.lstrip("/")] = (parent, pose)
+
+    def lookup(self, target: str, source: str) -> np.ndarray | None:
+        """The 4x4 matrix that takes points from `source` to `target`, if the two are joined."""
+        target_root, target_pose = self._from_root(target.lstrip("/"))
+        source_root, source_pose = self._from_root(source.lstrip("/"))
+        return np.linalg.solve(target_pose, source_pose) if target_root == source_root else None
+
+    def _from_root(self, frame: str) -> tuple[str, np.ndarray]:
+        pose, visited = np.eye(4), set()
+        while frame in self._parents and frame not in visited:
+            visited.add(frame)
+            frame, step = self._parents[frame]
+            pose = step @ pose
+        return frame, pose
+
+
+def _rotation(quaternion: np.ndarray) -> np.ndarray:
+    x, y, z, w = quaternion
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + 2 * w * cross + 2 * cross @ cross
