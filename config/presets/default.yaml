@@ -1,0 +1,17 @@
+# How `wiry train` learns. A file given to --preset needs only the keys that it changes.
+
+held_out: 0.15          # share of the images that set thresholds and scores, and train nothing
+scenes: 6000            # varied scenes made from the other images
+
+# The cascade, an entry for each phase.
+apertures: [16, 40, 72, 96, 96]   # how far the probes reach, in pixels of a 96-192 px object
+trees: [32, 48, 48, 64, 64]
+keep: 0.96              # share of the held-out object cells that each phase lets through
+cells: 120000           # cells that a phase learns from, half of them on objects
+probes: 640             # probes that a phase chooses from
+
+voter_trees: 6
+voter_depth: 10
+
+screen_samples: 500000  # boxes shown to the screen
+outliner_samples: 70000 # boxes shown to the outliner

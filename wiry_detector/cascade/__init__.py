@@ -1,0 +1,1 @@
+"""The per-frame stages: numba kernels over flat arrays."""

@@ -1,0 +1,50 @@
+"""Resampling a box of an image into a network's input."""
+
+import math
+
+import numpy as np
+
+from wiry_detector.jit import kernel
+
+
+@kernel
+def crop(
+    source: np.ndarray, box: np.ndarray, offsets: np.ndarray, gain: float, out: np.ndarray
+) -> None:
+    """Fill `out` (height, width, channels) with (source - offset) * gain, by linear interpolation.
+
+    `source` is (channels, rows, cols); beyond its edges the result is zero.
+    """
+    n_channels, rows, cols = source.shape
+    height, width, _ = out.shape
+    step_x, step_y = (box[2] - box[0]) / width, (box[3] - box[1]) / height
+    first = max(math.floor(box[0]) - 1, 0)
+    n_cols = max(min(math.ceil(box[2]) + 1, cols) - first, 0)
+    line = np.zeros((n_cols + 3, n_channels), np.float32)  # with zeros at both ends
+    lefts, right_shares = np.empty(width, np.uint64), np.empty(width, np.float32)
+    for x in range(width):
+        position = min(max(box[0] + (x + 0.5) * step_x + 0.5 - first, 0.0), n_cols + 1.0)
+        lefts[x], right_shares[x] = int(position), position - int(position)
+    for y in range(height):
+        position = box[1] + (y + 0.5) * step_y - 0.5
+        top = math.floor(position)
+        upper_share = np.float32(gain * (1 - position + top) * (0 <= top < rows))
+        lower_share = np.float32(gain * (position - top) * (0 <= top + 1 < rows))
+        upper, lower = (
+            np.uint64(min(max(top, 0), rows - 1)),
+            np.uint64(min(max(top + 1, 0), rows - 1)),
+        )
+        for channel in range(n_channels):
+            offset = offsets[channel] * (upper_share + lower_share)
+            for col in range(n_cols):
+                at = np.uint64(first + col)
+                line[col + 1, channel] = (
+                    upper_share * np.float32(source[channel, upper, at])
+                    + lower_share * np.float32(source[channel, lower, at])
+                    - offset
+                )
+        for x in range(width):
+            left, share = lefts[x], right_shares[x]
+            for channel in range(n_channels):
+                value = line[left, channel]
+                out[y, x, channel] = value + share * (line[left + np.uint64(1), channel] - value)

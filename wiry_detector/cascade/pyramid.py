@@ -1,0 +1,55 @@
+"""Which copies of a frame to search. A model covers one octave of sizes, and each copy is half
+the one before, so all of them together cost a third more than the first."""
+
+import math
+
+import cv2
+import numpy as np
+
+from wiry_detector.errors import InputError
+
+SHORTEST, TALLEST = 96, 192  # the heights that one level is responsible for, in its own pixels
+DEFAULT_SHARES = (0.2, 2.5)  # of the frame's height
+MIN_HEIGHT = 16
+MAX_PIXELS = 64_000_000
+
+
+def level_scales(low: float, high: float) -> list[float]:
+    """The fewest scales that bring every height from low to high within SHORTEST to TALLEST."""
+    n_levels = max(1, math.ceil(math.log2(high / low) - 1e-9))
+    least, most = SHORTEST / low, TALLEST * 2 ** (n_levels - 1) / high
+    # Halving is much cheaper than any other resizing, and keeps thin bars sharper.
+    halving = 2.0 ** math.ceil(math.log2(least) - 1e-9)
+    first = halving if halving <= min(most, 1.35 * least, 1) else least
+    if n_levels == 1 and first != halving:
+        first = math.sqrt(least * most)
+    return [first / 2**level for level in range(n_levels)]
+
+
+class Pyramid:
+    """The resized copies of frames of one shape, in buffers made once."""
+
+    def __init__(self, frame_shape: tuple[int, int], low: float, high: float) -> None:
+        height, width = frame_shape
+        scales = level_scales(low, high)
+        if height * width * scales[0] ** 2 > MAX_PIXELS:
+            raise InputError(
+                f"searching a {width}x{height} image for heights from {low:.0f} px takes more than "
+                f"{MAX_PIXELS // 10**6} megapixels; raise the lowest height"
+            )
+        # Linear resizing skips pixels when it shrinks by more than half.
+        halvings = [0.5**n for n in range(1, math.ceil(-math.log2(scales[0]) - 1e-9))]
+        shapes = [(max(1, round(height * s)), max(1, round(width * s))) for s in halvings + scales]
+        self._buffers = [np.empty((*shape, 3), np.uint8) for shape in shapes]
+        self.shapes = shapes[len(halvings) :]
+
+    def build(self, frame: np.ndarray) -> list[np.ndarray]:
+        """Return each level's image, largest first. They last until the next call."""
+        images, source = [], frame
+        for buffer in self._buffers:
+            if buffer.shape != source.shape:
+                cv2.resize(source, buffer.shape[1::-1], buffer, interpolation=cv2.INTER_LINEAR)
+            images.append(source if buffer.shape == source.shape else buffer)
+            # An enlarged copy has no detail that the frame lacks, only more blur.
+            source = frame if buffer.size > frame.size else images[-1]
+        return images[-len(self.shapes) :]

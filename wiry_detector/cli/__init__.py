@@ -1,0 +1,1 @@
+"""The `wiry` command: parse, call, print."""

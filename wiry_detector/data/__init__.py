@@ -1,0 +1,1 @@
+"""Files and messages in, arrays out, and back."""

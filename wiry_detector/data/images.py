@@ -1,0 +1,78 @@
+"""Image files."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from wiry_detector.cascade.pyramid import MAX_PIXELS
+from wiry_detector.errors import InputError
+
+SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
+EXIF_ORIENTATION = 0x0112
+TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+
+
+def read_image(path: Path) -> np.ndarray:
+    """Return uint8 BGR, upright as its EXIF orientation says."""
+    # Pillow rather than cv2.imread, which pads a cut-off JPEG with grey and knows no size limit.
+    with _opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I"):
+            deep = np.asarray(image).clip(0, None)
+            # Cameras put 10 or 12 bits into 16, so scale by the bits in use.
+            shift = max(int(deep.max()).bit_length() - 8, 0)
+            return cv2.cvtColor((deep >> shift).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+        return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def read_shape(path: Path) -> tuple[int, int]:
+    """The height and width that `read_image` would give."""
+    with _opened(path) as stored:
+        on_its_side = stored.getexif().get(EXIF_ORIENTATION) in (5, 6, 7, 8)
+        return (stored.width, stored.height) if on_its_side else (stored.height, stored.width)
+
+
+def write_image(path: Path, image: np.ndarray) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).save(path, quality=92)
+
+
+def find_images(inputs: Iterable[Path]) -> list[Path]:
+    """The given files and the images below the given folders, each once, folders in name order."""
+    found: list[Path] = []
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        below = sorted(_images_below(path)) if path.is_dir() else [path]
+        if not below:
+            raise InputError(f"{path}: holds no images ({', '.join(sorted(SUFFIXES))})")
+        found += below
+    return list({path.absolute(): path for path in found}.values())
+
+
+def _images_below(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.suffix.lower() in SUFFIXES and not hidden and not path.is_dir():
+            yield path
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(f"{path}: {TOO_LARGE}") from error
+    except UnidentifiedImageError as error:
+        raise InputError(f"{path}: is not an image ({', '.join(FORMATS)})") from error
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: cannot be read ({cause})") from error

@@ -1,0 +1,33 @@
+"""How every kernel is compiled."""
+
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile without the GIL, and cache the machine code wherever numba may write."""
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        _warn_of_slow_start()
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into its callers, so that their loops still vectorise."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+@functools.cache
+def _warn_of_slow_start() -> None:
+    logging.getLogger("wiry_detector").warning(
+        "No writable folder for compiled kernels, so start-up will be slower. "
+        "Set NUMBA_CACHE_DIR to one."
+    )

@@ -1,0 +1,104 @@
+"""The boxes that the networks learn from, and the errors of their verdicts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiry_detector.cascade import boxes
+from wiry_detector.cascade.level import Level
+from wiry_detector.cascade.model import Cascade
+from wiry_detector.cascade.screen import FITS, NEAR, SHIFTS
+from wiry_detector.jit import kernel
+from wiry_detector.training.scenes import Scene
+from wiry_detector.training.workshop import Workshop
+
+NEAR_OVERLAP = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class SearchedScene:
+    """A scene after the cascade."""
+
+    scene: Scene
+    planes: np.ndarray  # (N_SHARP, rows, cols)
+    proposals: np.ndarray  # (n, 5)
+    truth: np.ndarray  # (instances, 5): the box, and whether it is counted
+
+    @property
+    def wanted_boxes(self) -> list[np.ndarray]:
+        return [instance.box for instance in self.scene.instances if instance.wanted]
+
+
+def search_scenes(shop: Workshop, scenes: Sequence[Scene], cascade: Cascade) -> list[SearchedScene]:
+    def search(number: int, level: Level) -> SearchedScene:
+        scene = scenes[number]
+        truth = np.reshape([[*i.box, i.counted] for i in scene.instances], (-1, 5)).astype(float)
+        return SearchedScene(scene, level.sharp_planes.copy(), level.propose(cascade), truth)
+
+    return shop.each_scene(scenes, cascade.phases, search)
+
+
+class BoxPool:
+    """Boxes to draw from, those that the network last got wrong more often than the rest."""
+
+    def __init__(self, entries: Sequence[tuple[SearchedScene, np.ndarray]]) -> None:
+        self.entries = entries
+        self._losses = np.ones(len(entries))
+        self._cumulative = np.arange(1.0, len(entries) + 1)
+
+    def draw(self, random: np.random.Generator) -> int:
+        return int(self._cumulative.searchsorted(random.random() * self._cumulative[-1]))
+
+    def note(self, entry: int, loss: float) -> None:
+        self._losses[entry] = (self._losses[entry] + min(loss, 1.0)) / 2
+
+    def reweigh(self) -> None:
+        self._cumulative = np.cumsum(self._losses + 0.06)
+
+
+@kernel
+def jitter(box: np.ndarray, noise: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Move a box by noise[:2] of its size, and scale its sides by exp(noise[2:])."""
+    moved = np.empty(4)
+    for axis in range(2):
+        size = box[axis + 2] - box[axis]
+        centre = box[axis] + size * (0.5 + noise[axis])
+        half = size / 2 * math.exp(1.3 * noise[axis + 2])
+        moved[axis], moved[axis + 2] = centre - half, centre + half
+    return boxes.clip(moved, shape)
+
+
+@kernel
+def best_match(box: np.ndarray, truth: np.ndarray) -> tuple[int, float]:
+    """The instance that a box overlaps most, or -1, and that overlap."""
+    best, most = -1, 0.0
+    for number in range(len(truth)):
+        overlap = boxes.overlap(box, truth[number])
+        if overlap > most:
+            best, most = number, overlap
+    return best, most
+
+
+@kernel
+def judge_verdict(
+    verdict: np.ndarray, box: np.ndarray, truth: np.ndarray, weight: float, errors: np.ndarray
+) -> float:
+    """Set the slopes of a verdict's loss, and return how wrong its two chances were."""
+    best, overlap = best_match(box, truth)
+    if overlap > 0.2 and not truth[best, 4]:
+        return 0.0
+    near = min(max((overlap - 0.2) / 0.2, 0.0), 1.0)
+    fits = min(max((overlap - 0.4) / 0.25, 0.0), 1.0)
+    near_error = 1 / (1 + math.exp(-verdict[NEAR])) - near
+    fits_error = 1 / (1 + math.exp(-verdict[FITS])) - fits
+    errors[NEAR], errors[FITS] = weight * 0.5 * near_error, weight * fits_error
+    if overlap > NEAR_OVERLAP:
+        for side in range(4):
+            size = box[2 + side % 2] - box[side % 2]
+            miss = (
+                verdict[SHIFTS + side] - (truth[best, side] - box[side]) / size / boxes.SHIFT_UNIT
+            )
+            errors[SHIFTS + side] = weight * 0.5 * overlap * min(max(miss / 0.1, -1.0), 1.0)
+    return max(abs(near_error), abs(fits_error))

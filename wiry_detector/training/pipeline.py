@@ -1,0 +1,86 @@
+"""Training, from labelled images to a calibrated model."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from wiry_detector.cascade.model import Cascade, Model
+from wiry_detector.cascade.pyramid import DEFAULT_SHARES
+from wiry_detector.training.box_samples import search_scenes
+from wiry_detector.training.calibration import EVEN_MIX, calibrate, vote_threshold
+from wiry_detector.training.examples import Example, load_example
+from wiry_detector.training.networks import train_outliner, train_screen
+from wiry_detector.training.phases import grow_phases
+from wiry_detector.training.scenes import Scene, SceneMaker
+from wiry_detector.training.settings import Settings
+from wiry_detector.training.training_set import TrainingSet
+from wiry_detector.training.voters import grow_voters
+from wiry_detector.training.workshop import Report, Workshop
+
+# Each step, with roughly its share of the time.
+STEPS = {
+    "images": 2,
+    "scenes": 8,
+    "cascade": 22,
+    "votes": 8,
+    "screen": 28,
+    "outliner": 30,
+    "scores": 2,
+}
+MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to a fifth
+
+
+def train(
+    data: TrainingSet, settings: Settings, seed: int = 0, report: Report = lambda *_: None
+) -> Model:
+    """The same data, settings and seed give the same model, on any number of cores."""
+    shop = Workshop(settings, seed, min(len(os.sched_getaffinity(0)), 8), report)
+    report("images", 0)
+    growing, held_out = (
+        shop.workers.map(lambda image, _: load_example(image), images)
+        for images in data.split(settings.held_out, shop.random("split"))
+    )
+    report("scenes", 0)
+    scenes = _make_scenes(shop, "scenes", growing, settings.scenes)
+    trials = _make_scenes(shop, "held-out scenes", held_out, max(settings.scenes // 5, 50))
+
+    phases, survivals = grow_phases(shop, scenes, trials)
+    cascade = Cascade(phases, grow_voters(shop, scenes, phases), min_votes=0.0)
+    searched, searched_trials = (search_scenes(shop, part, cascade) for part in (scenes, trials))
+    cascade = replace(cascade, min_votes=vote_threshold(searched_trials))
+
+    sizes = np.array([c.size for example in growing for c in example.cutouts if not c.crowd])
+    aspect = float(np.median(sizes[:, 0] / sizes[:, 1]))
+    screen = train_screen(shop, searched, aspect)
+    outliner = train_outliner(shop, searched, aspect, screen)
+
+    report("scores", 0)
+    summary = {
+        "images": len(growing),
+        "held_out_images": len(held_out),
+        "objects": data.n_objects,
+        "cells_left": [asdict(survival) for survival in survivals],
+    }
+    provenance = {"settings": settings.model_dump(), "seed": seed, "summary": summary}
+    share = _smallest_share([*growing, *held_out])
+    model = Model(data.label, cascade, screen, outliner, EVEN_MIX, share, provenance)
+    model = calibrate(shop, model, searched_trials)
+    shop.workers.close()
+    return model
+
+
+def _make_scenes(shop: Workshop, name: str, examples: Sequence[Example], count: int) -> list[Scene]:
+    maker = SceneMaker(examples)
+    return shop.workers.map(lambda number, _: maker.make(shop.random(name, number)), range(count))
+
+
+def _smallest_share(examples: Sequence[Example]) -> float:
+    shares = [
+        float(cutout.size[1] / len(example.photo.pixels))
+        for example in examples
+        for cutout in example.cutouts
+        if cutout.whole and not cutout.crowd
+    ]
+    return max(min(shares, default=DEFAULT_SHARES[0]), MIN_SHARE)

@@ -1,0 +1,43 @@
+"""What the steps of training share: threads, buffers, seeds and the progress report."""
+
+import zlib
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from wiry_detector.cascade.level import Level
+from wiry_detector.cascade.phases import Phase
+from wiry_detector.training.scenes import SHAPES, Scene
+from wiry_detector.training.settings import Settings
+from wiry_detector.workers import Workers
+
+Result = TypeVar("Result")
+Report = Callable[[str, float], None]  # a step's name, and the share of it that is done
+
+
+class Workshop:
+    def __init__(self, settings: Settings, seed: int, threads: int, report: Report) -> None:
+        self.settings, self.seed, self.report = settings, seed, report
+        self.workers = Workers(threads)
+        self._levels = [{shape: Level(shape) for shape in SHAPES} for _ in range(threads)]
+
+    def random(self, purpose: str, number: int = 0) -> np.random.Generator:
+        """A stream of its own for each job, so that the order in which threads run is no matter."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), number])
+
+    def each_scene(
+        self,
+        scenes: Sequence[Scene],
+        phases: Sequence[Phase],
+        work: Callable[[int, Level], Result],
+    ) -> list[Result]:
+        """Call `work(scene number, level)` with the level holding that scene's survivors."""
+
+        def run(number: int, thread: int) -> Result:
+            level = self._levels[thread][scenes[number].shape]
+            level.load(scenes[number].image)
+            level.filter_edges(tuple(phases))
+            return work(number, level)
+
+        return self.workers.map(run, range(len(scenes)))
