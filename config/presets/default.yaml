@@ -13,5 +13,6 @@ probes: 640             # probes that a phase chooses from
 voter_trees: 6
 voter_depth: 10
 
-screen_samples: 500000  # boxes shown to the screen
-outliner_samples: 70000 # boxes shown to the outliner
+empty_scenes: 2500      # searched for hard negatives, in each of four rounds
+screen_samples: 400000  # boxes shown to the screen
+outliner_samples: 50000 # boxes shown to the outliner

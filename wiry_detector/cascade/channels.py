@@ -18,6 +18,7 @@ from wiry_detector.cascade.grid import (
     Grid,
     blur,
 )
+from wiry_detector.cascade.simd import add16, shift_right16, subtract16
 from wiry_detector.jit import inlined, kernel
 
 BORDER = 2  # a ridge compares a pixel with those this far to either side
@@ -102,11 +103,9 @@ def _gamma(value: int) -> np.uint8:
 @inlined
 def _strength(contrast: np.int16) -> np.uint8:
     """Drop noise and flatten high contrast, so that a faint bar counts beside a bright window."""
-    steep, middle, flat = (
-        i16(2 * contrast - 4),
-        i16((contrast >> 1) + 14),
-        i16((contrast >> 3) + 36),
-    )
+    steep = subtract16(add16(contrast, contrast), i16(4))
+    middle = add16(shift_right16(contrast, i16(1)), i16(14))
+    flat = add16(shift_right16(contrast, i16(3)), i16(36))
     return u8(max(min(steep, middle, flat, i16(MAX_STRENGTH)), i16(0)))
 
 
@@ -119,11 +118,11 @@ def _magnitude(value: np.int16) -> np.int16:
 def _sobel(
     above: np.ndarray, centre: np.ndarray, below: np.ndarray, x: int
 ) -> tuple[np.int16, np.int16, np.int16]:
-    falling = i16(i16(below[x + 3]) - i16(above[x + 1]))
-    rising = i16(i16(above[x + 3]) - i16(below[x + 1]))
-    gx = i16(falling + rising + 2 * (i16(centre[x + 3]) - i16(centre[x + 1])))
-    gy = i16(falling - rising + 2 * (i16(below[x + 2]) - i16(above[x + 2])))
-    return gx, gy, i16(_magnitude(gx) + _magnitude(gy))
+    falling, rising = subtract16(below[x + 3], above[x + 1]), subtract16(above[x + 3], below[x + 1])
+    across, down = subtract16(centre[x + 3], centre[x + 1]), subtract16(below[x + 2], above[x + 2])
+    gx = add16(add16(falling, rising), add16(across, across))
+    gy = add16(subtract16(falling, rising), add16(down, down))
+    return gx, gy, add16(_magnitude(gx), _magnitude(gy))
 
 
 @inlined
@@ -134,11 +133,12 @@ def _split_row(pixels: np.ndarray, colours: np.ndarray) -> None:
         blue[x] = _gamma(pixels[3 * x])
         green[x] = _gamma(pixels[3 * x + 1])
         red[x] = _gamma(pixels[3 * x + 2])
-    for colour in range(3):
+    for line in (colours[0], colours[1], colours[2]):
         for x in range(BORDER):
-            colours[colour, x] = colours[colour, BORDER]
-        for x in range(BORDER + width, min(2 * BORDER + width + CELL, colours.shape[1])):
-            colours[colour, x] = colours[colour, BORDER + width - 1]
+            line[x] = line[BORDER]
+        beyond = line[BORDER + width : 2 * BORDER + width + CELL]
+        for x in range(len(beyond)):
+            beyond[x] = line[BORDER + width - 1]
 
 
 @inlined
@@ -165,7 +165,7 @@ def _edge_row(colours: np.ndarray, y: int, strengths: np.ndarray, orientations: 
             + i16(ay > i16(5 * ax))
         )
         orientations[x] = u8(i16(8 - steepness) if i16(gx ^ gy) < 0 else steepness) & 7
-        strengths[x] = _strength(i16(size >> 2))
+        strengths[x] = _strength(shift_right16(size, i16(2)))
 
 
 @inlined

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from wiry_detector.cascade.simd import FLOAT_LANES, TILE_ROWS, multiply_row, multiply_tile
+from wiry_detector.cascade.simd import FLOAT_LANES, MAX_TILE_RUNS, TILE_ROWS, tile_multiplier
 from wiry_detector.jit import kernel
 
 # (values, rows, cols): element i, j is values[rows[i] + cols[j]].
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+_tile1, _tile2, _tile3 = (tile_multiplier(TILE_ROWS, n_runs) for n_runs in (1, 2, 3))
+_row1, _row2, _row3 = (tile_multiplier(1, n_runs) for n_runs in (1, 2, 3))
 
 
 @kernel
@@ -17,17 +20,24 @@ def multiply(
 
     The columns of `right` and `result` come in runs of FLOAT_LANES neighbours in memory.
     """
-    a, a_rows, a_cols = left
-    b, b_rows, b_cols = right
-    c, c_rows, c_cols = result
-    n_tiled = len(a_rows) // TILE_ROWS * TILE_ROWS
-    for col in range(0, len(c_cols), FLOAT_LANES):
-        b_col, c_col = b_cols[col], c_cols[col]
-        for row in range(0, n_tiled, TILE_ROWS):
-            multiply_tile(
-                a, a_rows, a_cols, b, b_rows, b_col, c, c_rows, c_col, row, bias, col, add, floor
-            )
-        for row in range(n_tiled, len(a_rows)):
-            multiply_row(
-                a, a_rows, a_cols, b, b_rows, b_col, c, c_rows, c_col, row, bias, col, add, floor
-            )
+    n_rows, n_cols, col = len(result[1]), len(result[2]), 0
+    while col < n_cols:
+        runs_left = (n_cols - col) // FLOAT_LANES
+        n_runs = min(2 if runs_left == 4 else runs_left, MAX_TILE_RUNS)  # 2 + 2 beats 3 + 1
+        row = 0
+        while row < n_rows:
+            whole = row + TILE_ROWS <= n_rows
+            if whole and n_runs == 1:
+                _tile1(left, right, result, row, col, bias, add, floor)
+            elif whole and n_runs == 2:
+                _tile2(left, right, result, row, col, bias, add, floor)
+            elif whole:
+                _tile3(left, right, result, row, col, bias, add, floor)
+            elif n_runs == 1:
+                _row1(left, right, result, row, col, bias, add, floor)
+            elif n_runs == 2:
+                _row2(left, right, result, row, col, bias, add, floor)
+            else:
+                _row3(left, right, result, row, col, bias, add, floor)
+            row += TILE_ROWS if whole else 1
+        col += n_runs * FLOAT_LANES

@@ -15,8 +15,12 @@ from wiry_detector.cascade.screen import FITS, SHIFTS, Screen
 from wiry_detector.detections import Detection
 from wiry_detector.stopwatch import Stopwatch
 
-MIN_SCREEN_ODDS = -2.0
+MIN_SCREEN_ODDS = -3.0
+# The outliner may raise the screen's log-odds by no more than this. A box that could not reach
+# the score asked for then needs no outline, and skipping it changes no result.
+MAX_RAISE = 1.0
 SAME_OBJECT = 0.45  # boxes that overlap more than this
+SAME_BARS = 0.5  # masks of which more than this share is another's
 
 
 @dataclass(eq=False)
@@ -37,6 +41,9 @@ class Candidate:
     @property
     def score(self) -> float:
         return float(expit(self.odds))
+
+    def may_reach(self, score: float) -> bool:
+        return bool(expit(self.screen_odds + MAX_RAISE) >= score)
 
     def detection(self, frame_shape: tuple[int, int]) -> Detection:
         assert self.bars is not None, "the outliner looks first"
@@ -93,7 +100,8 @@ class Searcher:
         candidate.box = fitted * candidate.to_frame
         candidate.outliner_odds = float(verdict[FITS])
         first, second, constant = candidate.model.calibration
-        candidate.odds = first * candidate.screen_odds + second * candidate.outliner_odds + constant
+        mixed = first * candidate.screen_odds + second * candidate.outliner_odds + constant
+        candidate.odds = min(mixed, candidate.screen_odds + MAX_RAISE)
         self.stopwatch.lap("outlines")
 
     def exercise(self) -> None:
@@ -117,3 +125,39 @@ def without_repeats(candidates: Sequence[Candidate]) -> list[Candidate]:
         if all(boxes.overlap(candidate.box, rival.box) <= SAME_OBJECT for rival in rivals):
             kept.append(candidate)
     return kept
+
+
+def share_out_bars(detections: Sequence[Detection]) -> list[Detection]:
+    """Give each pixel to the first detection of a label that marks it, and drop those that are
+    mostly another's bars: a part of an object, or an object together with clutter."""
+    kept: list[Detection] = []
+    for found in detections:
+        rivals = [(other, shared) for other in kept if (shared := _shared_bars(found, other))]
+        n_bars = np.count_nonzero(found.patch)
+        if n_bars and all(
+            np.count_nonzero(found.patch[window] & taken)
+            <= SAME_BARS * min(n_bars, np.count_nonzero(other.patch))
+            for other, (window, taken) in rivals
+        ):
+            for _, (window, taken) in rivals:
+                found.patch[window] &= ~taken
+            kept.append(found)
+    return kept
+
+
+def _shared_bars(found: Detection, other: Detection) -> tuple[tuple[slice, ...], np.ndarray] | None:
+    """The window of one patch that a rival's covers, and the rival's bars there."""
+    spans = [
+        (max(own.start, its.start), min(own.stop, its.stop))
+        for own, its in zip(found.window, other.window, strict=True)
+    ]
+    if found.label != other.label or any(low >= high for low, high in spans):
+        return None
+    own, its = (
+        tuple(
+            slice(low - at, high - at)
+            for (low, high), at in zip(spans, d.origin[::-1], strict=True)
+        )
+        for d in (found, other)
+    )
+    return own, other.patch[its]

@@ -1,7 +1,8 @@
-"""The two inner loops that must stay in vector registers, written as portable LLVM vector code.
+"""What numba cannot be made to vectorise well, written as portable LLVM code.
 
-numba's own vectoriser keeps running sums in memory. LLVM lowers the wide types used here to
-whatever the processor has: AVX-512, AVX2, SSE or NEON. Nothing here checks bounds.
+Left to itself it keeps running sums in memory, and widens every integer to 64 bits. LLVM lowers
+the vector types used here to whatever the processor has: AVX-512, AVX2, SSE or NEON. Nothing here
+checks bounds.
 """
 
 from typing import Any
@@ -14,8 +15,8 @@ from numba.extending import intrinsic
 CELL_LANES = 64
 TREE_DEPTH = 4
 FLOAT_LANES = 16
-# As many rows of sums as fit the registers.
-TILE_ROWS = 8 if binding.get_host_cpu_features().get("avx512f") else 6
+# A tile of a matrix product holds as many sums as fit the registers.
+TILE_ROWS, MAX_TILE_RUNS = (8, 3) if binding.get_host_cpu_features().get("avx512f") else (6, 1)
 
 _INT32 = ir.IntType(32)
 _BYTES = ir.VectorType(ir.IntType(8), CELL_LANES)
@@ -49,11 +50,29 @@ class _Array:
         self.builder.store(value, pointer, align=1)
 
 
-def _unpack(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    return [
-        _Array(context, builder, kind, value) if isinstance(kind, types.Array) else value
-        for kind, value in zip(signature.args, values, strict=True)
-    ]
+def _unpack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return [_unpack(context, builder, *part) for part in parts]
+    return _Array(context, builder, kind, value) if isinstance(kind, types.Array) else value
+
+
+def _arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    return [_unpack(context, builder, *pair) for pair in zip(signature.args, values, strict=True)]
+
+
+def _int16_operation(instruction: str) -> Any:
+    @intrinsic
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return getattr(builder, instruction)(*values)
+
+        return types.int16(types.int16, types.int16), generate
+
+    return operation
+
+
+add16, subtract16, shift_right16 = map(_int16_operation, ("add", "sub", "ashr"))
 
 
 def _spread(builder: Any, vector: Any, scalar: Any) -> Any:
@@ -73,7 +92,7 @@ def add_tree_scores(
     n_nodes = 2**TREE_DEPTH - 1
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        planes, cell, offsets, thresholds, leaves, scores = _unpack(
+        planes, cell, offsets, thresholds, leaves, scores = _arguments(
             context, builder, signature, values
         )
         total = cgutils.alloca_once_value(builder, scores.load(_SHORTS, cell))
@@ -97,44 +116,47 @@ def add_tree_scores(
     return types.void(planes, types.intp, offsets, thresholds, leaves, scores), generate
 
 
-def _tile_multiplier(n_rows: int) -> Any:
-    """Build the step of `matmul.multiply` that fills n_rows by FLOAT_LANES of the result."""
+def tile_multiplier(n_rows: int, n_runs: int) -> Any:
+    """Build the step of `matmul.multiply` that fills n_rows by n_runs * FLOAT_LANES results."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        a, a_rows, a_cols, b, b_rows, b_col, c, c_rows, c_col, row, bias, col, add, floor = _unpack(
+        left, right, result, row, col, bias, add, floor = _arguments(
             context, builder, signature, values
         )
-        starts = [a_rows.item(row, n) for n in range(n_rows)]
-        targets = [c_rows.item(row, n) for n in range(n_rows)]
-        offset = bias.load(_FLOATS, col)
-        sums = [cgutils.alloca_once_value(builder, offset) for _ in targets]
+        (a, a_rows, a_cols), (b, b_rows, b_cols), (c, c_rows, c_cols) = left, right, result
+        runs = range(0, n_runs * FLOAT_LANES, FLOAT_LANES)
+        a_starts = [a_rows.item(row, n) for n in range(n_rows)]
+        b_starts = {run: b_cols.item(col, run) for run in runs}
+        tile = [(n, run) for n in range(n_rows) for run in runs]
+        targets = {(n, run): (c_rows.item(row, n), c_cols.item(col, run)) for n, run in tile}
+        sums = {
+            at: cgutils.alloca_once_value(builder, bias.load(_FLOATS, col, at[1])) for at in tile
+        }
+
+        def accumulate(at: tuple[int, int], term: Any) -> None:
+            builder.store(builder.fadd(builder.load(sums[at]), term, flags=["contract"]), sums[at])
+
         with builder.if_then(add):
-            for total, target in zip(sums, targets, strict=True):
-                builder.store(builder.fadd(offset, c.load(_FLOATS, target, c_col)), total)
+            for at in tile:
+                accumulate(at, c.load(_FLOATS, *targets[at]))
         with cgutils.for_range(builder, a_cols.size) as k:
-            right = b.load(_FLOATS, b_col, b_rows.item(k.index))
-            a_col = a_cols.item(k.index)
-            for total, start in zip(sums, starts, strict=True):
-                left = _spread(builder, _FLOATS, a.item(start, a_col))
-                product = builder.fmul(left, right, flags=["contract"])
-                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+            a_col, b_row = a_cols.item(k.index), b_rows.item(k.index)
+            factors = {run: b.load(_FLOATS, b_starts[run], b_row) for run in runs}
+            for n in range(n_rows):
+                value = _spread(builder, _FLOATS, a.item(a_starts[n], a_col))
+                for run in runs:
+                    accumulate((n, run), builder.fmul(value, factors[run], flags=["contract"]))
         lowest = _spread(builder, _FLOATS, floor)
-        for total, target in zip(sums, targets, strict=True):
-            value = builder.load(total)
-            value = builder.select(builder.fcmp_ordered(">", value, lowest), value, lowest)
-            c.store(value, target, c_col)
+        for at in tile:
+            total = builder.load(sums[at])
+            total = builder.select(builder.fcmp_ordered(">", total, lowest), total, lowest)
+            c.store(total, *targets[at])
 
     @intrinsic
     def multiply_tile(
-        typing: Any, a: Any, a_rows: Any, a_cols: Any, b: Any, b_rows: Any, b_col: Any, c: Any,
-        c_rows: Any, c_col: Any, row: Any, bias: Any, col: Any, add: Any, floor: Any,
-    ) -> Any:  # fmt: skip
-        index = types.intp
-        operands = (a, a_rows, a_cols, b, b_rows, index, c, c_rows, index)
-        return types.void(*operands, index, bias, index, types.boolean, types.float32), generate
+        typing: Any, a: Any, b: Any, c: Any, row: Any, col: Any, bias: Any, add: Any, floor: Any
+    ) -> Any:
+        signature = types.void(a, b, c, types.intp, types.intp, bias, types.boolean, types.float32)
+        return signature, generate
 
     return multiply_tile
-
-
-multiply_tile = _tile_multiplier(TILE_ROWS)
-multiply_row = _tile_multiplier(1)

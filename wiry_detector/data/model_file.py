@@ -17,7 +17,6 @@ from wiry_detector.cascade.model import Cascade, Model
 from wiry_detector.cascade.network import Architecture, Layer, Network, aligned_zeros
 from wiry_detector.cascade.phases import Phase, Trees
 from wiry_detector.cascade.simd import TREE_DEPTH
-from wiry_detector.data.atomic import replacing
 from wiry_detector.errors import InputError
 from wiry_detector.resources import resource
 
@@ -46,7 +45,7 @@ def locate_model(name: str | Path) -> Path:
     return path
 
 
-def save_model(model: Model, path: Path) -> None:
+def write_model(model: Model, path: Path) -> None:
     cascade = model.cascade
     networks = {"screen": model.screen, "outliner": model.outliner}
     header = {
@@ -69,7 +68,7 @@ def save_model(model: Model, path: Path) -> None:
         header[name] = {"input_shape": architecture.input_shape, "layers": architecture.layers}
         arrays[f"{name}.weights"] = network.weights.astype(np.float16)
     arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-    with replacing(path) as temporary, open(temporary, "wb") as file:
+    with open(path, "wb") as file:
         np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
 
 

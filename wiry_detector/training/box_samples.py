@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiry_detector.cascade import boxes
-from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.model import Cascade
 from wiry_detector.cascade.screen import FITS, NEAR, SHIFTS
 from wiry_detector.jit import kernel
@@ -24,29 +23,39 @@ class SearchedScene:
     scene: Scene
     planes: np.ndarray  # (N_SHARP, rows, cols)
     proposals: np.ndarray  # (n, 5)
-    truth: np.ndarray  # (instances, 5): the box, and whether it is counted
+    truth: np.ndarray  # the scene's, kept at hand
 
     @property
     def wanted_boxes(self) -> list[np.ndarray]:
         return [instance.box for instance in self.scene.instances if instance.wanted]
 
 
-def search_scenes(shop: Workshop, scenes: Sequence[Scene], cascade: Cascade) -> list[SearchedScene]:
-    def search(number: int, level: Level) -> SearchedScene:
-        scene = scenes[number]
-        truth = np.reshape([[*i.box, i.counted] for i in scene.instances], (-1, 5)).astype(float)
-        return SearchedScene(scene, level.sharp_planes.copy(), level.propose(cascade), truth)
+Entry = tuple[SearchedScene, np.ndarray]  # a box in a scene
 
-    return shop.each_scene(scenes, cascade.phases, search)
+
+def search_scene(shop: Workshop, scene: Scene, cascade: Cascade, thread: int) -> SearchedScene:
+    level = shop.filtered(scene, cascade.phases, thread)
+    return SearchedScene(scene, level.sharp_planes.copy(), level.propose(cascade), scene.truth)
+
+
+def search_scenes(shop: Workshop, scenes: Sequence[Scene], cascade: Cascade) -> list[SearchedScene]:
+    return shop.workers.map(
+        lambda scene, thread: search_scene(shop, scene, cascade, thread), scenes
+    )
 
 
 class BoxPool:
     """Boxes to draw from, those that the network last got wrong more often than the rest."""
 
-    def __init__(self, entries: Sequence[tuple[SearchedScene, np.ndarray]]) -> None:
-        self.entries = entries
-        self._losses = np.ones(len(entries))
-        self._cumulative = np.arange(1.0, len(entries) + 1)
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries: list[Entry] = []
+        self._losses = np.zeros(0)
+        self.extend(entries)
+
+    def extend(self, entries: Sequence[Entry]) -> None:
+        self.entries += entries
+        self._losses = np.r_[self._losses, np.ones(len(entries))]
+        self.reweigh()
 
     def draw(self, random: np.random.Generator) -> int:
         return int(self._cumulative.searchsorted(random.random() * self._cumulative[-1]))

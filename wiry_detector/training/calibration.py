@@ -7,17 +7,15 @@ import numpy as np
 from scipy.optimize import minimize
 
 from wiry_detector.cascade import boxes
-from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.model import Model
 from wiry_detector.cascade.search import Searcher, without_repeats
 from wiry_detector.training.box_samples import NEAR_OVERLAP, SearchedScene, best_match
-from wiry_detector.training.scenes import SHAPES
+from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
 
 EVEN_MIX = (0.5, 0.5, 0.0)
-# Half of the scenes' pixels are never this crowded with objects: a frame has several times the
-# clutter of a scene, and most frames show no object.
-CLUTTER_WEIGHT = 4.0
+# A frame has more clutter than a scene, and a new site has clutter of new kinds.
+CLUTTER_WEIGHT = 2.0
 VOTED_OUT = 0.015  # the share of proposed objects that the vote threshold may lose
 
 
@@ -31,18 +29,17 @@ def vote_threshold(held_out: Sequence[SearchedScene]) -> float:
     return float(np.quantile(proposed, VOTED_OUT)) if proposed else 0.0
 
 
-def calibrate(shop: Workshop, model: Model, held_out: Sequence[SearchedScene]) -> Model:
+def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:
     """Fit the logistic mix of the two verdicts to whether the boxes are right."""
     searchers = [Searcher([model]) for _ in range(shop.workers.threads)]
-    levels = [{shape: Level(shape) for shape in SHAPES} for _ in searchers]
 
-    def judge(searched: SearchedScene, thread: int) -> list[tuple[float, float, bool]]:
-        scene, searcher, rows = searched.scene, searchers[thread], []
-        found = searcher.search(levels[thread][scene.shape], scene.image, scene.shape)
+    def judge(scene: Scene, thread: int) -> list[tuple[float, float, bool]]:
+        searcher, rows = searchers[thread], []
+        found = searcher.search(shop.levels[thread][scene.shape], scene.image, scene.shape)
         for candidate in without_repeats(found):
             searcher.outline(candidate)
-            best, overlap = best_match(candidate.box, searched.truth)
-            if overlap < 0.2 or searched.truth[best, 4]:
+            best, overlap = best_match(candidate.box, scene.truth)
+            if overlap < 0.2 or scene.truth[best, 4]:
                 rows.append((candidate.screen_odds, candidate.outliner_odds, overlap >= 0.5))
         return rows
 

@@ -1,8 +1,10 @@
 """Gradient descent for the networks, on the same matrix kernel that runs them."""
 
+import functools
 import math
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 
 from wiry_detector.cascade import network as net
@@ -12,7 +14,8 @@ from wiry_detector.jit import kernel
 from wiry_detector.training.workshop import Workshop
 
 N_SHARDS = 2  # fixed, so that sums are taken in the same order on any number of threads
-WEIGHT_DECAY = 0.05
+WEIGHT_DECAY = 0.1
+MOMENTUM = 0.9
 
 
 class Shard:
@@ -55,49 +58,77 @@ def fit(
     n_samples: int,
     batch: int,
     rate: float,
-    after_step: Callable[[], None] = lambda: None,
+    after_step: Callable[[Network, float], None],
 ) -> Network:
-    """Train by AdamW, with a short warm-up and a linear decay."""
+    """Train with a short warm-up and a linear decay. `after_step` gets the share that is done."""
     network = Network(architecture, initial_weights(architecture, shop.random(name)))
-    transposed, mean, square = (aligned_zeros(architecture.n_weights, np.float32) for _ in range(3))
+    transposed = aligned_zeros(architecture.n_weights, np.float32)
     shards = [Shard(network, transposed) for _ in range(N_SHARDS)]
     jobs = [(shard, shop.random(name, n + 1)) for n, shard in enumerate(shards)]
+    flat = (network.weights, transposed, *(shard.gradient for shard in shards))
+    blocks = zip(*(layer_blocks(architecture, array) for array in flat), strict=True)
+    optimisers = [LayerOptimiser(*own) for own in blocks]
+    optimisers.sort(key=lambda optimiser: -optimiser.weights.size)
     n_steps = max(n_samples // batch, 1)
     for step in range(n_steps):
         if step % 50 == 0:
             shop.report(name, step / n_steps)
-        transpose(architecture, network.weights, transposed)
         shop.workers.map(lambda job, _: lesson(job[0], batch // N_SHARDS, job[1]), jobs)
-        schedule = min((step + 1) / (0.03 * n_steps), 1, (1 - step / n_steps) / 0.7)
-        unbiased = math.sqrt(1 - 0.99 ** (step + 1)) / (1 - 0.9 ** (step + 1))
-        gradients = shards[0].gradient, shards[1].gradient
-        _adam_step(network.weights, *gradients, mean, square, rate * schedule, unbiased)
-        after_step()
+        schedule = min((step + 1) / (0.02 * n_steps), 1, (1 - step / n_steps) / 0.8)
+        shop.workers.map(functools.partial(LayerOptimiser.step, rate=rate * schedule), optimisers)
+        after_step(network, (step + 1) / n_steps)
     network.weights[:] = network.weights.astype(np.float16)  # as the model file holds them
     return network
 
 
-def _matrices(architecture: Architecture, weights: np.ndarray) -> list[np.ndarray]:
-    matrices, start = [], 0
-    for n_in, n_out in architecture.weight_shapes:
-        matrices.append(weights[start : start + n_in * n_out].reshape(n_in, n_out))
-        start += (n_in + 1) * n_out
-    return matrices
+class LayerOptimiser:
+    """Steps along the momentum with all its singular values made equal (Jordan's Muon).
+
+    Each array is a layer's block: its matrix, then its row of biases.
+    """
+
+    def __init__(self, weights: np.ndarray, transposed: np.ndarray, *gradients: np.ndarray) -> None:
+        self.weights, self._gradients = weights, gradients
+        self._transposed = transposed[:-1].reshape(weights.shape[1], -1)
+        self._momentum = np.zeros_like(weights)
+        cv2.transpose(self.weights[:-1], self._transposed)
+
+    def step(self, _thread: int, rate: float) -> None:
+        slope = _look_ahead(self._momentum, *self._gradients)
+        direction = (
+            orthogonalised(slope) if len(slope) > slope.shape[1] else orthogonalised(slope.T).T
+        )
+        size = 0.2 * math.sqrt(max(slope.shape))  # the size of Adam's steps, so that its rates suit
+        cv2.addWeighted(
+            self.weights, 1 - rate * WEIGHT_DECAY, direction, -rate * size, 0, self.weights
+        )
+        cv2.transpose(self.weights[:-1], self._transposed)
+
+
+def orthogonalised(tall: np.ndarray) -> np.ndarray:
+    """The matrix with its singular values near 1, by Newton-Schulz steps on its small Gram matrix."""
+    gram = tall.T @ tall
+    identity = np.eye(len(gram), dtype=np.float32)
+    energy = gram.trace() + np.float32(1e-20)
+    gram, whitener = gram / energy + np.float32(1e-6) * identity, identity / np.sqrt(energy)
+    for _ in range(4):
+        factor = 3.4445 * identity + gram @ (2.0315 * gram - 4.775 * identity)
+        gram, whitener = factor @ gram @ factor, whitener @ factor
+    return tall @ whitener
+
+
+def layer_blocks(architecture: Architecture, flat: np.ndarray) -> list[np.ndarray]:
+    shapes = [(n_in + 1, n_out) for n_in, n_out in architecture.weight_shapes]
+    parts = np.split(flat, np.cumsum([math.prod(shape) for shape in shapes])[:-1])
+    return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
 
 
 def initial_weights(architecture: Architecture, random: np.random.Generator) -> np.ndarray:
     weights = aligned_zeros(architecture.n_weights, np.float32)
-    for layer, matrix in zip(architecture.layers, _matrices(architecture, weights), strict=True):
+    for layer, block in zip(architecture.layers, layer_blocks(architecture, weights), strict=True):
         gain = 0.1 if not layer.rectified else 0.5 if layer.skip else 2
-        matrix[:] = random.normal(0, math.sqrt(gain / len(matrix)), matrix.shape)
+        block[:-1] = random.normal(0, math.sqrt(gain / len(block)), block[:-1].shape)
     return weights
-
-
-def transpose(architecture: Architecture, weights: np.ndarray, transposed: np.ndarray) -> None:
-    for matrix, target in zip(
-        _matrices(architecture, weights), _matrices(architecture, transposed), strict=True
-    ):
-        target.reshape(matrix.shape[::-1])[:] = matrix.T
 
 
 @kernel
@@ -137,20 +168,14 @@ def _backward(
 
 
 @kernel
-def _adam_step(
-    weights: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-    mean: np.ndarray,
-    square: np.ndarray,
-    rate: float,
-    unbiased: float,
-) -> None:
-    f32 = np.float32
-    kept, step = f32(1 - rate * WEIGHT_DECAY), f32(rate * unbiased)
-    for n in range(len(weights)):
-        slope = first[n] + second[n] + f32(1e-12)  # never quite zero: denormals are slow
-        first[n] = second[n] = 0
-        mean[n] = f32(0.9) * mean[n] + f32(0.1) * slope
-        square[n] = f32(0.99) * square[n] + f32(0.01) * slope * slope
-        weights[n] = kept * weights[n] - step * mean[n] / (np.sqrt(square[n]) + f32(1e-5))
+def _look_ahead(momentum: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Move the shards' gradients into the momentum, and return Nesterov's slope."""
+    slope = np.empty_like(momentum)
+    for row in range(len(slope)):
+        for col in range(slope.shape[1]):
+            # Never quite zero: a dead unit's momentum would decay into slow denormal numbers.
+            gradient = first[row, col] + second[row, col] + np.float32(1e-12)
+            first[row, col] = second[row, col] = 0
+            momentum[row, col] = np.float32(MOMENTUM) * momentum[row, col] + gradient
+            slope[row, col] = np.float32(MOMENTUM) * momentum[row, col] + gradient
+    return slope

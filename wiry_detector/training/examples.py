@@ -12,6 +12,7 @@ from wiry_detector.errors import InputError
 
 USUAL_SIDE, LONGEST_SIDE = 800, 1400  # larger photos are scaled down as they are read
 AMPLE_HEIGHT = 160  # of an object, in pixels
+PATCH_SHIFTS = ((0, 0.37), (0.41, 0), (0, -0.29), (-0.33, 0.11), (0.19, 0.17), (-0.17, -0.21))
 
 
 class Picture:
@@ -104,11 +105,19 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
 
 
 def _paint_out(image: np.ndarray, cutouts: Sequence[Cutout]) -> np.ndarray:
-    """Fill each object's hull with a blur of its surroundings, which leaves no trace of its shape."""
+    """Fill each object's hull with other parts of the photo, and what is left with a blur."""
     hulls = np.zeros(image.shape[:2], np.uint8)
     for cutout in cutouts:
         cv2.fillConvexPoly(hulls, cv2.convexHull(cutout.outline.astype(np.int32)), (255,))
     hulls = cv2.dilate(hulls, np.ones((13, 13), np.uint8))
+    image = image.copy()
+    for shift in PATCH_SHIFTS:
+        steps = [round(share * side) for share, side in zip(shift, hulls.shape, strict=True)]
+        usable = cv2.erode(~np.roll(hulls, steps, (0, 1)), np.ones((9, 9), np.uint8)) & hulls
+        cv2.copyTo(np.roll(image, steps, (0, 1)), usable, image)
+        hulls &= ~usable
+    if not hulls.any():
+        return image
     small = [cv2.resize(a, (64, 48), interpolation=cv2.INTER_AREA) for a in (image, hulls)]
     filled = cv2.resize(cv2.inpaint(small[0], small[1], 2, cv2.INPAINT_TELEA), hulls.shape[::-1])
     share = cv2.blur(hulls, (7, 7)).astype(np.float32) / 255

@@ -9,17 +9,18 @@ from wiry_detector.cascade import boxes, outline
 from wiry_detector.cascade.crop import crop
 from wiry_detector.cascade.grid import N_SHARP, SURVIVORS
 from wiry_detector.cascade.network import Architecture, Layer, Network
-from wiry_detector.cascade.screen import FITS, Screen, load_planes
-from wiry_detector.cascade.search import MIN_SCREEN_ODDS
+from wiry_detector.cascade.screen import load_planes
 from wiry_detector.jit import kernel
 from wiry_detector.training.box_samples import (
     BoxPool,
+    Entry,
     SearchedScene,
     best_match,
     jitter,
     judge_verdict,
 )
 from wiry_detector.training.descent import Shard, fit
+from wiry_detector.training.mining import Miner
 from wiry_detector.training.workshop import Workshop
 
 SCREEN_LAYERS = (
@@ -46,10 +47,13 @@ OUTLINER_LAYERS = (
     Layer("halve4", 12, outline.BLOCK**2, rectified=False),
     Layer("dense", 8, 16, rectified=False),
 )
-Entry = tuple[SearchedScene, np.ndarray]
+SR = OR = 4e-3
+MINING_TIMES = (0.15, 0.35, 0.6)  # shares of the screen's training
 
 
-def train_screen(shop: Workshop, scenes: Sequence[SearchedScene], aspect: float) -> Network:
+def train_screen(
+    shop: Workshop, scenes: Sequence[SearchedScene], aspect: float, miner: Miner
+) -> Network:
     def show(shard: Shard, searched: SearchedScene, box: np.ndarray) -> float:
         load_planes(searched.planes, box, shard.tensor(0)[0])
         shard.forward()
@@ -59,42 +63,44 @@ def train_screen(shop: Workshop, scenes: Sequence[SearchedScene], aspect: float)
     architecture = Architecture((*_input_size(aspect, 1024, 8), N_SHARP), SCREEN_LAYERS)
     proposed = [(s, proposal[:4]) for s in scenes for proposal in s.proposals]
     course = Course(_true_boxes(scenes), proposed, true_share=0.45, true_jitter=0.16, show=show)
+    mining_times = list(MINING_TIMES)
+
+    def after_step(network: Network, done: float) -> None:
+        course.review()
+        if mining_times and done >= mining_times[0]:
+            mining_times.pop(0)
+            course.proposed.extend(miner.mine(network))
+
     n_samples = shop.settings.screen_samples
-    return fit(shop, "screen", architecture, course.teach, n_samples, 48, 2e-3, course.after_step)
+    return fit(shop, "screen", architecture, course.teach, n_samples, 96, SR, after_step)
 
 
 def train_outliner(
-    shop: Workshop, scenes: Sequence[SearchedScene], aspect: float, screen: Network
+    shop: Workshop, scenes: Sequence[SearchedScene], aspect: float, wrong: Sequence[Entry]
 ) -> Network:
     def show(shard: Shard, searched: SearchedScene, box: np.ndarray) -> float:
         pixels = shard.tensor(0)[0]
         outline.load_pixels(searched.scene.image, searched.planes[SURVIVORS], box, pixels)
         shard.forward()
         best, overlap = best_match(box, searched.truth)
+        coverage = np.zeros((*pixels.shape[:2], 1), np.float32)
         if overlap > 0.45 and searched.truth[best, 4]:
             instance = searched.scene.instances[best]
             rows, cols = instance.window
             view = boxes.widen(box, outline.MARGIN) - [cols.start, rows.start] * 2
-            coverage = np.empty((*pixels.shape[:2], 1), np.float32)
             crop(instance.coverage[None], view, outline.NO_OFFSET, 1 / 255, coverage)
+        if coverage.any() or not overlap:  # between the two, it is unclear whose bars to mark
             _judge_bars(*shard.tensor(outline.MASK_TENSOR), coverage)
         verdict, errors = shard.tensor(outline.VERDICT_TENSOR)
         return judge_verdict(verdict[0, 0], box, searched.truth, 0.5, errors[0, 0])
 
     size = _input_size(aspect, 112**2, 16)
     architecture = Architecture((*size, outline.N_INPUTS), OUTLINER_LAYERS)
-    screens = [Screen(screen) for _ in range(shop.workers.threads)]
-
-    def mistakes(searched: SearchedScene, thread: int) -> list[Entry]:
-        shape = searched.scene.shape
-        checks = (screens[thread].check(searched.planes, p, shape) for p in searched.proposals)
-        passed = [check[0] for check in checks if check and check[1] > MIN_SCREEN_ODDS - 2]
-        return [(searched, box) for box in passed if best_match(box, searched.truth)[1] < 0.5]
-
-    wrong = [entry for found in shop.workers.map(mistakes, scenes) for entry in found]
     course = Course(_true_boxes(scenes), wrong, true_share=0.72, true_jitter=0.07, show=show)
     n_samples = shop.settings.outliner_samples
-    return fit(shop, "outliner", architecture, course.teach, n_samples, 12, 2e-3, course.after_step)
+    return fit(
+        shop, "outliner", architecture, course.teach, n_samples, 16, OR, lambda *_: course.review()
+    )
 
 
 class Course:
@@ -108,14 +114,14 @@ class Course:
         true_jitter: float,
         show: Callable[[Shard, SearchedScene, np.ndarray], float],
     ) -> None:
-        self._true, self._proposed = BoxPool(true), BoxPool(proposed or true)
+        self._true, self.proposed = BoxPool(true), BoxPool(proposed or true)
         self._true_share, self._true_jitter, self._show = true_share, true_jitter, show
         self._losses: list[tuple[bool, int, float]] = []
 
     def teach(self, shard: Shard, n_samples: int, random: np.random.Generator) -> None:
         for _ in range(n_samples):
             is_true = random.random() < self._true_share
-            pool = self._true if is_true else self._proposed
+            pool = self._true if is_true else self.proposed
             entry = pool.draw(random)
             searched, box = pool.entries[entry]
             spread = self._true_jitter * (0.15 + random.random()) if is_true else 0.06
@@ -123,12 +129,12 @@ class Course:
             self._losses.append((is_true, entry, self._show(shard, searched, box)))
             shard.backward()
 
-    def after_step(self) -> None:
+    def review(self) -> None:
         if len(self._losses) >= 2000:
             for is_true, entry, loss in sorted(self._losses):  # threads append in any order
-                (self._true if is_true else self._proposed).note(entry, loss)
+                (self._true if is_true else self.proposed).note(entry, loss)
             self._losses.clear()
-            self._proposed.reweigh()
+            self.proposed.reweigh()
 
 
 def _true_boxes(scenes: Sequence[SearchedScene]) -> list[Entry]:

@@ -1,16 +1,18 @@
 """Training, from labelled images to a calibrated model."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wiry_detector.cascade.model import Cascade, Model
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES
 from wiry_detector.training.box_samples import search_scenes
 from wiry_detector.training.calibration import EVEN_MIX, calibrate, vote_threshold
 from wiry_detector.training.examples import Example, load_example
+from wiry_detector.training.mining import Miner
 from wiry_detector.training.networks import train_outliner, train_screen
 from wiry_detector.training.phases import grow_phases
 from wiry_detector.training.scenes import Scene, SceneMaker
@@ -32,6 +34,9 @@ STEPS = {
 MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to a fifth
 
 
+@threadpool_limits.wrap(
+    limits=1, user_api="blas"
+)  # its threads would fight ours, and sum in any order
 def train(
     data: TrainingSet, settings: Settings, seed: int = 0, report: Report = lambda *_: None
 ) -> Model:
@@ -43,8 +48,10 @@ def train(
         for images in data.split(settings.held_out, shop.random("split"))
     )
     report("scenes", 0)
-    scenes = _make_scenes(shop, "scenes", growing, settings.scenes)
-    trials = _make_scenes(shop, "held-out scenes", held_out, max(settings.scenes // 5, 50))
+    maker, trial_maker = SceneMaker(growing), SceneMaker(held_out)
+    scenes = _make_scenes(shop, "scenes", maker.make, settings.scenes)
+    n_trials = max(settings.scenes // 6, 50)
+    trials = _make_scenes(shop, "held-out scenes", trial_maker.make, n_trials)
 
     phases, survivals = grow_phases(shop, scenes, trials)
     cascade = Cascade(phases, grow_voters(shop, scenes, phases), min_votes=0.0)
@@ -53,8 +60,10 @@ def train(
 
     sizes = np.array([c.size for example in growing for c in example.cutouts if not c.crowd])
     aspect = float(np.median(sizes[:, 0] / sizes[:, 1]))
-    screen = train_screen(shop, searched, aspect)
-    outliner = train_outliner(shop, searched, aspect, screen)
+    miner = Miner(shop, maker, cascade)
+    screen = train_screen(shop, searched, aspect, miner)
+    miner.mine(screen)
+    outliner = train_outliner(shop, searched, aspect, miner.mistakes(screen, searched))
 
     report("scores", 0)
     summary = {
@@ -66,14 +75,16 @@ def train(
     provenance = {"settings": settings.model_dump(), "seed": seed, "summary": summary}
     share = _smallest_share([*growing, *held_out])
     model = Model(data.label, cascade, screen, outliner, EVEN_MIX, share, provenance)
-    model = calibrate(shop, model, searched_trials)
+    empty = _make_scenes(shop, "held-out empty scenes", trial_maker.make_empty, 2 * n_trials)
+    model = calibrate(shop, model, trials + empty)
     shop.workers.close()
     return model
 
 
-def _make_scenes(shop: Workshop, name: str, examples: Sequence[Example], count: int) -> list[Scene]:
-    maker = SceneMaker(examples)
-    return shop.workers.map(lambda number, _: maker.make(shop.random(name, number)), range(count))
+def _make_scenes(
+    shop: Workshop, name: str, make: Callable[[np.random.Generator], Scene], count: int
+) -> list[Scene]:
+    return shop.workers.map(lambda number, _: make(shop.random(name, number)), range(count))
 
 
 def _smallest_share(examples: Sequence[Example]) -> float:

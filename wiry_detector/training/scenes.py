@@ -12,10 +12,11 @@ import numpy as np
 
 from wiry_detector.cascade.pyramid import SHORTEST, TALLEST
 from wiry_detector.training.camera_effects import degrade, recolour
+from wiry_detector.training.drawn_clutter import add_clutter
 from wiry_detector.training.examples import Cutout, Example, scaling, translation
 
 # The levels of a 640 x 480 frame after the first. The smallest always cuts its object.
-SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.62, 0.25, 0.13)
+SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.58, 0.27, 0.15)
 LOWEST, HIGHEST = 0.88 * SHORTEST, 1.12 * TALLEST  # so that neighbouring levels overlap
 MIN_IN_FRAME = 0.22  # an object with less of its box in the frame counts neither way
 
@@ -42,6 +43,11 @@ class Scene:
     def shape(self) -> tuple[int, int]:
         return self.image.shape[0], self.image.shape[1]
 
+    @property
+    def truth(self) -> np.ndarray:
+        """(instances, 5): each box, and whether it is counted."""
+        return np.reshape([[*i.box, i.counted] for i in self.instances], (-1, 5)).astype(float)
+
     def cover(self, window: tuple[slice, slice], pixels: np.ndarray, alpha: np.ndarray) -> None:
         """Draw in front of everything so far."""
         share = alpha.astype(np.float32) / 255
@@ -62,19 +68,23 @@ class SceneMaker:
         cutouts = [cutout for _, cutout in self._objects]
         self._movable = [cutout for cutout in cutouts if cutout.whole] or cutouts
 
+    def make_empty(self, random: np.random.Generator) -> Scene:
+        """A scene with no object. Every frame is searched at all three shapes, so these are even."""
+        scene = self._setting(SHAPES[random.integers(len(SHAPES))], random)
+        return Scene(degrade(scene.image, random))
+
     def make(self, random: np.random.Generator) -> Scene:
-        shape = SHAPES[random.choice(len(SHAPES), p=SHAPE_SHARES)]
-        scene = Scene(self._background(shape, random))
+        scene = self._setting(SHAPES[random.choice(len(SHAPES), p=SHAPE_SHARES)], random)
         kind = random.random()
-        if kind < 0.35:
+        if kind < 0.32:
             self._add_photo(scene, _any_height(random), random)
-        elif kind < 0.43:  # parts of a near object must not pass for whole distant ones
+        elif kind < 0.4:  # parts of a near object must not pass for whole distant ones
             self._add_photo(scene, HIGHEST * random.uniform(1, 2.5), random)
+        elif kind < 0.46:  # nor a room with a distant object for a near one
+            self._add_photo(scene, LOWEST * random.uniform(0.25, 1), random)
         else:
-            _add_bars(scene, random)
-            for _ in range(
-                random.choice(3, p=(0.15, 0.55, 0.3) if shape == SHAPES[0] else (0.2, 0.75, 0.05))
-            ):
+            shares = (0.05, 0.6, 0.35) if scene.shape == SHAPES[0] else (0.25, 0.7, 0.05)
+            for _ in range(random.choice(3, p=shares)):
                 self._paste_object(scene, random)
         for instance in list(scene.instances):
             if instance.wanted and random.random() < 0.25:
@@ -82,11 +92,21 @@ class SceneMaker:
         scene.image = degrade(scene.image, random)
         return scene
 
+    def _setting(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:
+        """Clutter: one photo, at times with a piece of another and with drawn bars."""
+        image = self._background(shape, random)
+        if random.random() < 0.25:
+            corners = np.sort(random.uniform(-0.2, 1.2, (2, 2)), axis=0) * shape[::-1]
+            window = _window(corners.ravel(), shape)
+            image[window] = self._background(shape, random)[window]
+        add_clutter(image, random)
+        return Scene(image)
+
     def _background(self, shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
         picture = self._examples[random.integers(len(self._examples))].background
         height, width = picture.pixels.shape[:2]
         least = max(shape[0] / height, shape[1] / width)
-        scale = least * np.exp(random.uniform(0, np.log(2.6)))
+        scale = least * np.exp(random.uniform(np.log(0.7), np.log(2.6)))
         room = np.maximum(np.array([width, height]) - np.array(shape[::-1]) / scale, 0)
         centre = np.array([width, height]) / 2 + room * random.uniform(-0.5, 0.5, 2)
         angle = random.normal(0, 0.07) if random.random() < 0.7 else random.uniform(0, 2 * np.pi)
@@ -204,15 +224,3 @@ def _place(
     in_octave = 0.92 * LOWEST < full_size[1] < 1.1 * HIGHEST
     instance = Instance(box, warped[..., 3].copy(), window, bool(counted), bool(in_octave))
     return instance, np.ascontiguousarray(warped[..., :3])
-
-
-def _add_bars(scene: Scene, random: np.random.Generator) -> None:
-    """Stray bars of one colour, so that being thin and plain is not enough to be the object."""
-    if random.random() < 0.35:
-        colour = (random.uniform(0, 255) + random.normal(0, 25, 3)).clip(0, 255).tolist()
-        centre, width = random.random(2) * scene.shape[::-1], int(random.integers(1, 4))
-        for _ in range(random.integers(1, 8)):
-            middle, angle = centre + random.normal(0, 30, 2), random.normal(np.pi / 2, 0.8)
-            half = random.uniform(10, 70) * np.array([np.cos(angle), np.sin(angle)])
-            start, end = (np.rint(middle + side * half).astype(int).tolist() for side in (-1, 1))
-            cv2.line(scene.image, start, end, colour, width, cv2.LINE_AA)

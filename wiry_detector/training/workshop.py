@@ -20,11 +20,18 @@ class Workshop:
     def __init__(self, settings: Settings, seed: int, threads: int, report: Report) -> None:
         self.settings, self.seed, self.report = settings, seed, report
         self.workers = Workers(threads)
-        self._levels = [{shape: Level(shape) for shape in SHAPES} for _ in range(threads)]
+        self.levels = [{shape: Level(shape) for shape in SHAPES} for _ in range(threads)]
 
     def random(self, purpose: str, number: int = 0) -> np.random.Generator:
         """A stream of its own for each job, so that the order in which threads run is no matter."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), number])
+
+    def filtered(self, scene: Scene, phases: Sequence[Phase], thread: int) -> Level:
+        """That thread's level, holding the scene's survivors."""
+        level = self.levels[thread][scene.shape]
+        level.load(scene.image)
+        level.filter_edges(tuple(phases))
+        return level
 
     def each_scene(
         self,
@@ -35,9 +42,7 @@ class Workshop:
         """Call `work(scene number, level)` with the level holding that scene's survivors."""
 
         def run(number: int, thread: int) -> Result:
-            level = self._levels[thread][scenes[number].shape]
-            level.load(scenes[number].image)
-            level.filter_edges(tuple(phases))
+            level = self.filtered(scenes[number], phases, thread)
             return work(number, level)
 
         return self.workers.map(run, range(len(scenes)))

@@ -1,0 +1,41 @@
+"""`wiry benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wiry_detector.cli.options import Heights, Models, Threads, load_detector
+
+
+def benchmark(
+    models: Models,
+    data: Annotated[
+        Path | None,
+        typer.Argument(help="An image or a folder of them.", show_default="the built-in clip"),
+    ] = None,
+    heights: Heights = None,
+    peer: Annotated[
+        Path | None, typer.Option(metavar="FILE.onnx", help="A network to time in the same run.")
+    ] = None,
+    threads: Threads = 1,
+) -> None:
+    """Time the detector, stage by stage, and compare it with a network."""
+    from wiry_detector.evaluation.peer import Peer
+    from wiry_detector.evaluation.timing import load_frames, time_in_turn
+
+    detector = load_detector(models, threads, heights)
+    network, frames = Peer(peer, threads) if peer else None, load_frames(data)
+    timing = time_in_turn([detector], frames, network)[0]
+    sizes = ", ".join(sorted({f"{frame.shape[1]}x{frame.shape[0]}" for frame in frames})[:3])
+    typer.echo(
+        f"Frames: {len(frames)} ({sizes}); threads: {threads}; pixels in, boxes and masks out"
+    )
+    typer.echo(
+        f"detector   {timing.median * 1e3:7.2f} ms median, {timing.slowest * 1e3:.2f} ms slowest"
+    )
+    for stage, share in timing.stage_shares.items():
+        typer.echo(f"  {stage:9}{share:7.0%}")
+    if network:
+        typer.echo(f"peer       {network.median * 1e3:7.2f} ms median, the network alone")
+        typer.echo(f"speed-up   {network.median / timing.median:7.1f}x")

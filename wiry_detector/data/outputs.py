@@ -1,0 +1,73 @@
+"""Where detections go, chosen by the output's name. Files appear only once all are done."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from wiry_detector import overlay
+from wiry_detector.data.atomic import filling, replacing
+from wiry_detector.data.coco import CocoWriter
+from wiry_detector.data.images import SUFFIXES, write_image
+from wiry_detector.detections import Detections
+from wiry_detector.errors import InputError
+
+Writer = Callable[[Path, np.ndarray, Detections], None]
+
+
+def open_output(
+    output: Path | None, inputs: Sequence[Path], labels: Sequence[str]
+) -> AbstractContextManager[Writer]:
+    if output is None:
+        return nullcontext(_print_boxes)
+    suffix = "" if output.is_dir() else output.suffix.lower()
+    if suffix == ".json":
+        return _coco_file(output, labels)
+    if suffix in SUFFIXES and len(inputs) == 1:
+        return _overlays(output.parent, {inputs[0]: Path(output.name)})
+    if suffix[1:2].isalpha() or output.is_file():
+        raise InputError(f"{output}: the output must be a .json file, or a folder for overlays")
+    absolute = [os.path.abspath(path) for path in inputs]
+    root = os.path.commonpath([os.path.dirname(path) for path in absolute])
+    names = [Path(path).relative_to(root) for path in absolute]
+    # An overlay is in colour, which a .pgm file cannot hold.
+    names = [
+        Path(f"{name}.png") if name.suffix.lower() not in SUFFIXES - {".pgm"} else name
+        for name in names
+    ]
+    return _overlays(output, dict(zip(inputs, names, strict=True)))
+
+
+def _print_boxes(path: Path, _: np.ndarray, detections: Detections) -> None:
+    for found in detections:
+        x, y, width, height = map(round, found.box)
+        print(f"{path}: {found.label} {found.score:.2f} x={x} y={y} w={width} h={height}")
+    if not detections:
+        print(f"{path}: nothing")
+
+
+@contextmanager
+def _coco_file(output: Path, labels: Sequence[str]) -> Iterator[Writer]:
+    writer, folder = CocoWriter(labels), output.parent.resolve()
+
+    def write(path: Path, _: np.ndarray, detections: Detections) -> None:
+        # Relative to the file, so that it can be read back as a data set.
+        writer.add(os.path.relpath(path.parent.resolve() / path.name, folder), detections)
+
+    with replacing(output) as temporary:
+        yield write
+        temporary.write_text(writer.text())
+
+
+@contextmanager
+def _overlays(folder: Path, names: dict[Path, Path]) -> Iterator[Writer]:
+    sources = {path.resolve() for path in names}
+    for name in names.values():
+        if (folder / name).resolve() in sources:
+            raise InputError(f"{folder / name}: is an input, and its overlay would replace it")
+    with filling(folder) as scratch:
+        yield lambda path, image, found: write_image(
+            scratch / names[path], overlay.draw(image, found)
+        )

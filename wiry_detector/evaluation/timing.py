@@ -1,0 +1,70 @@
+"""How long frames take."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+
+from wiry_detector.data.clip import Clip
+from wiry_detector.data.images import find_images, read_image
+from wiry_detector.detector import Detector
+from wiry_detector.evaluation.peer import Peer
+
+ROUNDS = 5
+TURN = 15  # frames that one contestant runs before the next has its turn
+MAX_FRAMES, MAX_BYTES = 120, 10**9
+
+
+@dataclass(frozen=True)
+class Timing:
+    frame_seconds: np.ndarray  # each frame's median over the rounds
+    stage_shares: dict[str, float]
+
+    @property
+    def median(self) -> float:
+        return float(np.median(self.frame_seconds))
+
+    @property
+    def slowest(self) -> float:
+        return float(self.frame_seconds.max())
+
+
+def load_frames(data: Path | None) -> list[np.ndarray]:
+    """The first frames of a folder, or of the built-in clip, decoded ahead of the timing."""
+    source = map(read_image, find_images([data])) if data else (f.image for f in Clip().frames())
+    frames: list[np.ndarray] = []
+    for frame in itertools.islice(source, MAX_FRAMES):
+        frames.append(frame)
+        if sum(frame.nbytes for frame in frames) > MAX_BYTES:
+            break
+    return frames
+
+
+def time_in_turn(
+    detectors: Sequence[Detector], frames: Sequence[np.ndarray], peer: Peer | None = None
+) -> list[Timing]:
+    """Take short turns, so that a change in the machine's speed falls on all contestants alike."""
+    seconds = np.zeros((len(detectors), ROUNDS, len(frames)))
+    stages: list[defaultdict[str, float]] = [defaultdict(float) for _ in detectors]
+    for detector in detectors:
+        detector.warm_up()
+        detector.detect(frames[0])
+    for repeat, first in itertools.product(range(ROUNDS), range(0, len(frames), TURN)):
+        turn = range(first, min(first + TURN, len(frames)))
+        for (number, detector), frame in itertools.product(enumerate(detectors), turn):
+            start = perf_counter()
+            detector.detect(frames[frame])
+            seconds[number, repeat, frame] = perf_counter() - start
+            for stage, spent in detector.stopwatch.seconds.items():
+                stages[number][stage] += spent
+        if peer:
+            for frame in turn[:3]:
+                peer.run(frames[frame])
+    return [
+        Timing(np.median(own, axis=0), {name: s / sum(spent.values()) for name, s in spent.items()})
+        for own, spent in zip(seconds, stages, strict=True)
+    ]
