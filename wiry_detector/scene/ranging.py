@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from wiry_detector.detections import Detection
@@ -19,6 +20,8 @@ _LAYER = 0.25
 _MIN_DEPRESSION = 0.02
 # How many radians too high a foot may be seen. The obstacle starts that much nearer.
 _FOOT_ERROR = 0.01
+# A mask that ends farther above its box's bottom, as a share of the box, has missed the legs.
+_MAX_MISSED_SHARE = 0.12
 _N_BAR_POINTS = 400
 
 
@@ -36,7 +39,7 @@ class Placement:
 
 def place(found: Detection, view: View, cautious_distance: float) -> Placement:
     outline = view.mount.level(view.camera.rays(box_outline(found.box)))
-    foot = _foot(found, view, outline)
+    feet = _feet(found, view, outline)
     bars, around, hole_share = _depth_points(found, view)
 
     starts, in_front = _layers(ranges(bars), ranges(around), hole_share)
@@ -44,9 +47,9 @@ def place(found: Detection, view: View, cautious_distance: float) -> Placement:
         return _from_depth(found, view, bars, around, starts[in_front][0])
     # The bars read like the holes: they lie against a wall, or the sensor sees only the wall.
     wall = starts.min(initial=np.inf)
-    if foot is not None:
-        if ranges(foot)[0] < 0.85 * wall:
-            return _from_floor(found, view, outline, foot)
+    if feet is not None:
+        if ranges(feet)[0] < 0.85 * wall:
+            return _from_floor(found, view, outline, feet)
         return _from_depth(found, view, bars, around, wall)
     cautious = _wedge(outline, cautious_distance, _MAX_THICKNESS)
     if len(starts) and view.mount.height is None:
@@ -101,27 +104,47 @@ def _from_depth(
     return Placement("depth", _position(found, view, nearest_z), bars, solid[:, :2])
 
 
-def _foot(found: Detection, view: View, outline: np.ndarray) -> np.ndarray | None:
-    """(1, 3): where the lowest side of the box meets the floor, if that is in the picture."""
+def _feet(found: Detection, view: View, outline: np.ndarray) -> np.ndarray | None:
+    """(2, 3) floor points, if in the picture: the nearest foot, and the lowest side of the box."""
     if view.mount.height is None:
         return None
-    depression = -np.arctan2(outline[:4, 2], ranges(outline[:4]))
-    side = int(np.argmax(depression))
+    sides = _depressions(outline[:4])
+    lowest = int(np.argmax(sides))
     x, y, width, height = found.box
     margins = (y, view.camera.width - x - width, view.camera.height - y - height, x)
-    if margins[side] < 2 or depression[side] < _MIN_DEPRESSION:
+    if margins[lowest] < 2 or sides[lowest] < _MIN_DEPRESSION:
         return None
-    return outline[side : side + 1] * view.mount.height / -outline[side, 2]
+    rays = outline[[lowest, lowest]]
+    # The mask ends within a pixel or two of the foot and the box does not, unless legs were missed.
+    tips = view.mount.level(view.camera.rays(_hull_of_mask(found)))
+    depressions = _depressions(tips)
+    least = max(sides[lowest] - _MAX_MISSED_SHARE * np.ptp(sides), _MIN_DEPRESSION)
+    if depressions.max(initial=0) >= least:
+        rays[0] = tips[np.argmax(depressions)]
+    return rays * view.mount.height / -rays[:, 2:]
 
 
-def _from_floor(found: Detection, view: View, outline: np.ndarray, foot: np.ndarray) -> Placement:
-    distance, height = float(ranges(foot)[0]), -foot[0, 2]
-    near = height / np.tan(np.arctan2(height, distance) + _FOOT_ERROR)
+def _depressions(rays: np.ndarray) -> np.ndarray:
+    """Radians below the horizon."""
+    return -np.arctan2(rays[:, 2], ranges(rays))
+
+
+def _hull_of_mask(found: Detection) -> np.ndarray:
+    if not found.patch.any():
+        return np.empty((0, 2))
+    bars = found.patch.astype(np.uint8)
+    contours, _ = cv2.findContours(bars, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return cv2.convexHull(np.vstack(contours))[:, 0] + found.origin
+
+
+def _from_floor(found: Detection, view: View, outline: np.ndarray, feet: np.ndarray) -> Placement:
+    distance = float(ranges(feet)[0])
+    near = -feet[0, 2] / np.tan(_depressions(feet).max() + _FOOT_ERROR)
     # One camera cannot see how deep an object is: take it to be as deep as it is wide.
     thickness = np.clip(distance * np.ptp(bearings(outline)), 0.5, _MAX_THICKNESS)
     return Placement(
         "floor",
-        _position(found, view, float(view.mount.optical(foot)[0, 2])),
+        _position(found, view, float(view.mount.optical(feet)[0, 2])),
         _bars_at(found, view, distance),
         _wedge(outline, near, distance - near + thickness),
     )
