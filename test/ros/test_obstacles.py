@@ -1,0 +1,129 @@
+"""Distances, clouds and markers."""
+
+from array import array
+
+import cv2
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import TransformStamped
+from sensor_msgs.msg import CameraInfo, Image
+from tf2_msgs.msg import TFMessage
+from visualization_msgs.msg import Marker
+
+from test.ros.robot import CAMERA, EMPTY_ROOM, FRAME, LADDER, box_of, compressed
+from tools.rig import cloud_points, header_at
+from wiry_detector.ros.clip_player import OPTICAL_FRAME, info_message
+from wiry_detector.ros.conversions import image_message
+from wiry_detector.ros.inputs import LATCHED
+
+# Depth is made to disagree with the floor, to tell which of them a distance came from.
+SHRINK = 0.5
+MILLIMETRES = (FRAME.millimetres * SHRINK).astype(np.uint16)
+
+
+@pytest.fixture(scope="module")
+def mounted(start_for_module):
+    robot = start_for_module()
+    robot.calibrate()
+    for name in ("obstacles", "clearing", "markers"):
+        robot.listen(name)
+    return robot
+
+
+def distance(array):
+    return array.detections[0].results[0].pose.pose.position.z
+
+
+def is_from_depth(array):
+    return distance(array) == pytest.approx(SHRINK * FRAME.distance, rel=0.05)
+
+
+def test_the_floor_gives_a_position_and_a_cloud(mounted):
+    cloud = mounted.show_until(lambda cloud: cloud.width, LADDER, output="obstacles")
+    assert cloud.header.frame_id == OPTICAL_FRAME
+    assert cloud_points(cloud)[:, 2].min() == pytest.approx(FRAME.distance, rel=0.25)
+    assert distance(mounted.show(LADDER)) == pytest.approx(FRAME.distance, rel=0.2)
+    mounted.wait_for_status("obstacles", "OK", LADDER)
+
+
+def in_metres():
+    metres = np.where(np.indices(MILLIMETRES.shape)[0] % 3, MILLIMETRES / 1000, np.nan)
+    data = array("B", metres.astype("<f4").tobytes())
+    return Image(encoding="32FC1", width=320, height=240, step=1280, data=data)
+
+
+@pytest.mark.parametrize(
+    "depth",
+    [MILLIMETRES, in_metres(), compressed(MILLIMETRES, "16UC1; compressedDepth png", bytes(12))],
+    ids=["16UC1", "32FC1 with NaN", "compressedDepth"],
+)
+def test_depth_gives_the_distance(mounted, depth):
+    assert mounted.show_until(is_from_depth, LADDER, depth=depth)
+
+
+def test_depth_that_is_not_aligned_is_registered(mounted):
+    # A second camera at the same spot, upside down.
+    depth = image_message(MILLIMETRES[::-1, ::-1], header_at(0, "infrared"))
+    mounted.wait_for_status("obstacles", "does not join 'infrared'", LADDER, depth=depth)
+    turn = TransformStamped(header=header_at(0), child_frame_id="infrared")
+    turn.transform.rotation.z, turn.transform.rotation.w = 1.0, 0.0
+    mounted.source("tf_static", TFMessage, LATCHED).publish(TFMessage(transforms=[turn]))
+    mounted.wait_for_status("obstacles", "depth_camera_info", LADDER, depth=depth)
+    mounted.source("depth_camera_info", CameraInfo, LATCHED).publish(
+        info_message(CAMERA, depth.header)
+    )
+    assert mounted.show_until(is_from_depth, LADDER, depth=depth)
+
+
+def test_unusable_depth_is_named_and_the_floor_takes_over(mounted):
+    mounted.wait_for_status("obstacles", "depth_scale", LADDER, depth=MILLIMETRES // 1000 + 1)
+    mounted.wait_for_status("obstacles", "/depth has 1 publisher", LADDER)
+    assert distance(mounted.show(LADDER)) == pytest.approx(FRAME.distance, rel=0.2)
+    mounted.unplug("depth")
+
+
+def test_missing_calibration_withholds_the_cloud_and_no_range_gives_a_near_obstacle(start):
+    robot = start()
+    robot.listen("obstacles")
+    status = robot.wait_for_status("obstacles", "/camera_info has 0 publisher", LADDER)
+    assert status.level == DiagnosticStatus.ERROR
+    robot.source("camera_info", CameraInfo).publish(CameraInfo(width=640, height=480))
+    status = robot.wait_for_status("obstacles", "holds no calibration", LADDER)
+    assert status.level == DiagnosticStatus.ERROR
+    assert not robot.received["obstacles"]
+
+    robot.calibrate(mounted=False)
+    no_depth = np.zeros_like(MILLIMETRES)
+    cloud = robot.show_until(lambda cloud: cloud.width, LADDER, depth=no_depth, output="obstacles")
+    assert np.linalg.norm(cloud_points(cloud), axis=1).min() == pytest.approx(0.5, abs=0.05)
+    assert robot.show(LADDER).detections[0].results[0].pose.covariance[0] == -1
+    robot.wait_for_status("obstacles", "cautious obstacle", LADDER)
+
+    assert robot.set("camera_height", 0.5).successful
+    assert distance(robot.show(LADDER)) == pytest.approx(FRAME.distance, rel=0.2)
+
+
+def test_a_covered_lens_warns_and_clears_nothing(mounted):
+    mounted.show_until(lambda cloud: cloud.width, EMPTY_ROOM, output="clearing")
+    mounted.received["obstacles"].clear()
+    black = np.zeros_like(LADDER)
+    clouds = [mounted.show(black, output="clearing") for _ in range(15)]
+    assert not any(cloud.width for cloud in clouds)
+    assert not any(mounted.answer("obstacles", cloud.header) for cloud in clouds)
+    status = mounted.wait_for_status("camera", "lens covered", black)
+    assert status.level == DiagnosticStatus.WARN
+
+
+def test_markers_name_each_object_and_go_with_it(mounted):
+    x, _, width, _ = map(int, box_of(mounted.show(LADDER).detections[0]))
+    half = cv2.getRectSubPix(LADDER, (320, 480), (x + width / 2, 239.5))
+    for image, n_objects in ((np.hstack([half, half]), 2), (LADDER, 1), (EMPTY_ROOM, 0)):
+        markers = mounted.show(image, output="markers").markers
+        assert markers[0].action == Marker.DELETEALL
+        assert len({(marker.ns, marker.id) for marker in markers}) == len(markers)
+        labels = [marker for marker in markers if marker.type == Marker.TEXT_VIEW_FACING]
+        assert len(labels) == n_objects
+        for label in labels:
+            assert label.text.startswith("ladder") and label.text.endswith(" m")
+            assert (label.lifetime.sec, label.header.frame_id) == (1, OPTICAL_FRAME)

@@ -1,0 +1,50 @@
+"""Plays the built-in clip to the real node, prints what it finds, and writes an overlay video."""
+
+import sys
+from pathlib import Path
+
+import rclpy
+from vision_msgs.msg import Detection2D
+
+from tools.rig import NodeProcess, Peer, wait_for
+from wiry_detector.data.clip import Clip
+from wiry_detector.data.messages import decode_image
+from wiry_detector.data.video import write_video
+
+
+def describe(detection: Detection2D) -> str:
+    result, box = detection.results[0], detection.bbox
+    ranged = result.pose.covariance[0] >= 0
+    return (
+        f"{result.hypothesis.class_id} #{detection.id}, score {result.hypothesis.score:.2f}, "
+        f"{box.size_x:.0f}x{box.size_y:.0f} px, "
+        + (f"{result.pose.pose.position.z:.2f} m ahead" if ranged else "distance unknown")
+    )
+
+
+def main(folder: Path) -> None:
+    clip = Clip()
+    rclpy.init()
+    print("Starting the node; the first run also compiles its kernels.", flush=True)
+    with NodeProcess() as node, Peer(node.namespace) as peer:
+        peer.listen("detections")
+        peer.listen("debug_image")
+        arrays, overlays = peer.received["detections"], peer.received["debug_image"]
+        node.wait_until_ready()
+        with NodeProcess(executable="clip_player", namespace=node.namespace):
+            for index in range(0, len(clip), 5):
+                wait_for(lambda index=index: len(arrays) > index, "detections")
+                found = "; ".join(map(describe, arrays[index].detections))
+                print(f"frame {index:2}: {found or 'nothing'}", flush=True)
+            wait_for(lambda: min(len(arrays), len(overlays)) >= len(clip), "the clip's end")
+
+    n_found = sum(bool(array.detections) for array in list(arrays)[: len(clip)])
+    if n_found == 0:
+        sys.exit("The node found nothing in the built-in clip.")
+    video = folder / "demo.mp4"
+    write_video(video, map(decode_image, list(overlays)[: len(clip)]), clip.rate)
+    print(f"Found a ladder in {n_found} of {len(clip)} frames. Wrote {video}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes: they convert, call and publish. Nothing else imports rclpy."""

@@ -1,0 +1,3 @@
+from wiry_detector.ros.main import detector
+
+detector()

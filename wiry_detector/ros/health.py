@@ -1,0 +1,106 @@
+"""Counts frames and keeps the current problems, for /diagnostics and the log."""
+
+import statistics
+import threading
+import time
+from collections import deque
+from enum import Enum
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+
+_SECONDS_BETWEEN_LOGS = 10.0
+# Long enough for a single bad frame to show in the next report.
+_SECONDS_SHOWN = 1.5
+
+
+class Problem(Enum):
+    """The status that a problem belongs to, its level, and how its message begins."""
+
+    INACTIVE = ("camera", DiagnosticStatus.WARN, "the node is not active")
+    NO_IMAGES = ("camera", DiagnosticStatus.ERROR, "no images")
+    BAD_FRAME = ("camera", DiagnosticStatus.WARN, "dropped a frame")
+    BLANK = ("camera", DiagnosticStatus.WARN, "obstacles withheld")
+    NO_CAMERA_INFO = ("obstacles", DiagnosticStatus.ERROR, "no camera_info")
+    NO_CALIBRATION = ("obstacles", DiagnosticStatus.ERROR, "no distances or obstacles")
+    NO_MOUNTING = ("obstacles", DiagnosticStatus.WARN, "no floor, so no clearing")
+    NO_DEPTH = ("obstacles", DiagnosticStatus.WARN, "depth not used")
+    NOT_RANGED = ("obstacles", DiagnosticStatus.WARN, "cautious obstacle")
+
+
+class Health:
+    """Written by the executor and the worker alike."""
+
+    def __init__(self, logger: Any) -> None:
+        self._logger = logger
+        self._lock = threading.Lock()
+        self._counts = dict.fromkeys(("received", "processed", "skipped", "dropped"), 0)
+        self._last_report = (time.monotonic(), dict(self._counts))
+        self._latencies: deque[float] = deque(maxlen=100)
+        self._problems: dict[Problem, tuple[str, float]] = {}
+        self._logged_at: dict[Problem, float] = {}
+        self._said: set[str] = set()
+        self._last_error = ""
+
+    def count(self, what: str, latency: float | None = None) -> None:
+        with self._lock:
+            self._counts[what] += 1
+            if latency is not None:
+                self._latencies.append(latency)
+
+    def report(self, problem: Problem, cause: object) -> None:
+        _, level, opening = problem.value
+        # Steady time: simulated time may stand still or go back.
+        now, text = time.monotonic(), f"{opening}: {cause}"
+        with self._lock:
+            self._problems[problem] = (text, now)
+            if level == DiagnosticStatus.ERROR or problem is Problem.BAD_FRAME:
+                self._last_error = text
+            if now - self._logged_at.get(problem, -float("inf")) < _SECONDS_BETWEEN_LOGS:
+                return
+            self._logged_at[problem] = now
+        self._logger.warning(text)
+
+    def resolve(self, problem: Problem) -> None:
+        with self._lock:
+            self._problems.pop(problem, None)
+
+    def say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            self._logger.warning(text)
+
+    def statuses(self, node_name: str, hardware_id: str) -> list[DiagnosticStatus]:
+        with self._lock:
+            camera, obstacles = (self._status(name) for name in ("camera", "obstacles"))
+            camera.values = [KeyValue(key=key, value=value) for key, value in self._figures()]
+        for status in (camera, obstacles):
+            status.name, status.hardware_id = f"{node_name}: {status.name}", hardware_id
+        return [camera, obstacles]
+
+    def _status(self, name: str) -> DiagnosticStatus:
+        current = [
+            (problem.value[1], text)
+            for problem, (text, at) in self._problems.items()
+            if problem.value[0] == name and time.monotonic() - at < _SECONDS_SHOWN
+        ]
+        return DiagnosticStatus(
+            name=name,
+            level=max((level for level, _ in current), default=DiagnosticStatus.OK),
+            message="; ".join(text for _, text in current) or "OK",
+        )
+
+    def _figures(self) -> list[tuple[str, str]]:
+        now, (then, before) = time.monotonic(), self._last_report
+        self._last_report = (now, dict(self._counts))
+        latencies = self._latencies or [float("nan")]
+        return [
+            *((f"frames {what}", str(n)) for what, n in self._counts.items()),
+            *(
+                (f"{what} per second", f"{(self._counts[what] - before[what]) / (now - then):.1f}")
+                for what in ("received", "processed")
+            ),
+            ("median latency ms", f"{1000 * statistics.median(latencies):.1f}"),
+            ("worst latency ms", f"{1000 * max(latencies):.1f}"),
+            ("last error", self._last_error),
+        ]

@@ -1,0 +1,103 @@
+"""Subscriptions that follow whatever is published, and can say why nothing comes."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node, SubscriptionEventCallbacks
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
+INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
+LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Input:
+    """A subscription that takes on the type and the QoS of its publishers.
+
+    Best effort would suit every publisher, but default Fast DDS then loses half of the images.
+    """
+
+    def __init__(
+        self, node: Node, name: str, types: dict[str, Any], callback: Callable[[Any], None]
+    ) -> None:
+        self.topic = node.resolve_topic_name(name)
+        self._node, self._name, self._types, self._callback = node, name, types, callback
+        self._subscription: Any = None
+        self._shape: tuple[Any, bool, bool] | None = None
+        self._publishers: list[Any] = []
+
+    def match(self, reliability: str = "auto") -> None:
+        """Subscribes, or subscribes anew if the publishers have changed."""
+        self._publishers = self._node.get_publishers_info_by_topic(self.topic)
+        usable = [one for one in self._publishers if one.topic_type in self._types]
+        if usable:
+            kind = self._types[max(one.topic_type for one in usable)]
+            reliable = not any(map(_is_best_effort, usable))
+            # A calibration may be published once and latched. A latched image is only stale.
+            latched = kind is CameraInfo and all(map(_is_latched, usable))
+        else:
+            kind, reliable, latched = self._shape or (self._likely_type(), True, False)
+        if reliability != "auto":
+            reliable = reliability == "reliable"
+        if self._shape and kind is not self._shape[0]:
+            # DDS allows a topic one type, and the executor holds the old one until its next wait.
+            self.close()
+        elif (kind, reliable, latched) != self._shape:
+            self._subscribe(kind, reliable, latched)
+
+    def close(self) -> None:
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self._shape = None
+
+    @property
+    def expected(self) -> bool:
+        """Whether something publishes the topic, or the user has remapped it to one."""
+        unmapped = self._node.resolve_topic_name(self._name, only_expand=True)
+        return bool(self._publishers) or self.topic != unmapped
+
+    def explain_silence(self) -> str:
+        facts = f"{self.topic} has {len(self._publishers)} publisher(s)"
+        if foreign := {one.topic_type for one in self._publishers} - set(self._types):
+            return f"{facts} of {', '.join(sorted(foreign))}, not of {' or '.join(self._types)}"
+        if self._shape and self._shape[1] and any(map(_is_best_effort, self._publishers)):
+            return (
+                f"{facts} with best-effort reliability, which a reliable subscription cannot "
+                "receive: set the parameter reliability to auto"
+            )
+        others = [
+            topic
+            for topic, types in self._node.get_topic_names_and_types()
+            if set(types) & set(self._types)
+            and topic != self.topic
+            and not topic.startswith(self._node.get_fully_qualified_name() + "/")
+        ]
+        return f"{facts}; other topics of this kind: {', '.join(sorted(others)) or 'none'}"
+
+    def _likely_type(self) -> Any:
+        compressed = self.topic.endswith(("/compressed", "/compressedDepth"))
+        return list(self._types.values())[-1 if compressed else 0]
+
+    def _subscribe(self, kind: Any, reliable: bool, latched: bool) -> None:
+        self.close()
+        qos = QoSProfile(
+            # Deep enough that a burst is counted as skipped, rather than lost unseen.
+            depth=5,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+        )
+        # rclpy's own warning of a mismatch would be wrong: the next `match` mends it.
+        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
+        self._subscription = self._node.create_subscription(
+            kind, self._name, self._callback, qos, event_callbacks=quiet
+        )
+        self._shape = (kind, reliable, latched)
+
+
+def _is_best_effort(publisher: Any) -> bool:
+    return publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+
+
+def _is_latched(publisher: Any) -> bool:
+    return publisher.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL

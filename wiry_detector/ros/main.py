@@ -1,0 +1,88 @@
+"""The executables: start a node, and stop it promptly whatever it is doing."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from queue import SimpleQueue
+from typing import Any, NoReturn
+
+from wiry_detector.errors import InputError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SECONDS_TO_CLEAN_UP = 0.7
+
+
+def detector() -> NoReturn:
+    def create() -> Any:
+        from wiry_detector.ros.node import DetectorNode
+
+        return DetectorNode()
+
+    _run(create)
+
+
+def clip_player() -> NoReturn:
+    def create() -> Any:
+        from wiry_detector.ros.clip_player import ClipPlayerNode
+
+        return ClipPlayerNode()
+
+    _run(create)
+
+
+def _run(create_node: Callable[[], Any]) -> NoReturn:
+    """Imports and runs the node in a second thread, so that this one is free to hear signals."""
+    exit_codes: SimpleQueue[int] = SimpleQueue()
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: exit_codes.put(0))
+    # numpy's BLAS would start a spinning thread on every core, and nothing here needs it.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+    stopping = threading.Event()
+
+    def work() -> None:
+        # Threads inherit this, which leaves only the main thread to be woken by a signal.
+        signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+        code = 1
+        try:
+            _spin(create_node, stopping)
+            code = 0
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+        except Exception:
+            sys.excepthook(*sys.exc_info())
+        finally:
+            exit_codes.put(code)
+
+    thread = threading.Thread(target=work, name="executor", daemon=True)
+    thread.start()
+    code = exit_codes.get()
+    stopping.set()
+    thread.join(_SECONDS_TO_CLEAN_UP)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A compiler cannot be interrupted, and Python's own exit can crash beside a running one.
+    os._exit(code)
+
+
+def _spin(create_node: Callable[[], Any], stopping: threading.Event) -> None:
+    import rclpy
+    from rclpy.executors import SingleThreadedExecutor
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = create_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            # Each node has a timer that ends the wait several times a second.
+            while not stopping.is_set():
+                executor.spin_once()
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.shutdown()

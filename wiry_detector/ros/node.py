@@ -1,0 +1,116 @@
+"""The detector as a lifecycle node."""
+
+from collections.abc import Callable
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.srv import ChangeState
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+
+from wiry_detector.errors import InputError
+from wiry_detector.ros.feed import CameraFeed
+from wiry_detector.ros.health import Health, Problem
+from wiry_detector.ros.outputs import Outputs
+from wiry_detector.ros.parameters import NodeSettings, Parameters
+from wiry_detector.ros.pipeline import Pipeline, load_detector
+
+_SECONDS_BETWEEN_MATCHES = 0.2
+
+
+class DetectorNode(LifecycleNode):
+    def __init__(self) -> None:
+        super().__init__("wiry_detector")
+        self._pipeline: Pipeline | None = None
+        self._feed: CameraFeed | None = None
+        self._failure = ""
+        self._health = Health(self.get_logger())
+        self._options = Parameters(self, self._apply)
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # A node that waits for /clock must still say what it is waiting for.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(_SECONDS_BETWEEN_MATCHES, self._match_publishers, clock=steady)
+        self.create_timer(1.0, self._publish_diagnostics, clock=steady)
+        for service in self.services:
+            if service.srv_type is ChangeState:
+                service.callback = _refusing_impossible_transitions(service.callback)
+        if self._options.settings.autostart:
+            if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
+                raise InputError(self._failure)
+            self.trigger_activate()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        settings = self._options.settings
+        try:
+            detector = load_detector(settings)
+        except Exception as error:
+            # rclpy would swallow it without a word.
+            self._failure = str(error) if isinstance(error, InputError) else repr(error)
+            if not settings.autostart:
+                self.get_logger().error(self._failure)
+            return TransitionCallbackReturn.FAILURE
+        self._failure = ""
+        self._pipeline = Pipeline(detector, settings, Outputs(self), self._health)
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        assert self._pipeline is not None
+        self._feed = CameraFeed(self, self._pipeline, self._health)
+        self._match_publishers()
+        self.get_logger().info(f"ready: listening on {self._feed.image.topic}")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        if self._feed is not None:
+            self._feed.close()
+            self._feed = None
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState | None) -> TransitionCallbackReturn:
+        self.on_deactivate(state)
+        if self._pipeline is not None:
+            self._pipeline.close()
+            self._pipeline = None
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def destroy_node(self) -> None:
+        self.on_cleanup(None)
+        super().destroy_node()
+
+    def _apply(self, settings: NodeSettings, changed: set[str]) -> None:
+        # Setting the same path again reloads it, which picks up a retrained file.
+        reload = bool(changed & {"model", "threads"})
+        if self._pipeline is not None:
+            self._pipeline.reconfigure(settings, reload)
+        elif reload:
+            load_detector(settings).close()
+
+    def _match_publishers(self) -> None:
+        if self._feed is not None:
+            self._feed.match(self._options.settings.reliability)
+
+    def _publish_diagnostics(self) -> None:
+        if self._feed is None:
+            self._health.report(Problem.INACTIVE, self._failure or "it has not been activated")
+        else:
+            self._feed.report_silence()
+        message = DiagnosticArray()
+        message.header.stamp = self.get_clock().now().to_msg()
+        name = self.get_fully_qualified_name().lstrip("/")
+        message.status = self._health.statuses(name, self.resolve_topic_name("image"))
+        self._diagnostics.publish(message)
+
+
+def _refusing_impossible_transitions(change_state: Callable[[Any, Any], Any]) -> Callable:
+    """rclpy raises, which ends the process, when asked to activate an active node or the like."""
+
+    def guarded(request: Any, response: Any) -> Any:
+        try:
+            return change_state(request, response)
+        except RuntimeError:
+            response.success = False
+            return response
+
+    return guarded

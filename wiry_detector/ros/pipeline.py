@@ -1,0 +1,161 @@
+"""One frame's way from an image message to every output."""
+
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+from std_msgs.msg import Header
+
+from wiry_detector import overlay
+from wiry_detector.data.messages import decode_image
+from wiry_detector.detector import Detector
+from wiry_detector.errors import InputError
+from wiry_detector.ros.conversions import cloud_message, detections_message, image_message
+from wiry_detector.ros.health import Health, Problem
+from wiry_detector.ros.markers import markers_message, no_markers
+from wiry_detector.ros.outputs import Outputs
+from wiry_detector.ros.parameters import NodeSettings
+from wiry_detector.scene.mount import Mount
+from wiry_detector.scene.pairing import DepthQueue, seconds
+from wiry_detector.scene.scene import Scene, Sighting, is_blank, make_thumbnail
+from wiry_detector.scene.upright import detect_upright
+from wiry_detector.scene.view import Calibration, View
+
+# The longest that a detection waits for its depth.
+_DEPTH_PATIENCE = 0.03
+# What OpenCV starts with already heeds the CPU quota and OPENCV_FOR_THREADS_NUM.
+_MAX_OPENCV_THREADS = cv2.getNumThreads()
+
+
+def load_detector(settings: NodeSettings) -> Detector:
+    detector = Detector.load(
+        settings.model,
+        threads=settings.threads,
+        heights=settings.search_heights,
+        min_score=settings.min_score,
+    )
+    detector.warm_up()
+    return detector
+
+
+class Pipeline:
+    """The worker calls `process`; the executor calls the rest."""
+
+    def __init__(
+        self, detector: Detector, settings: NodeSettings, outputs: Outputs, health: Health
+    ) -> None:
+        self.calibration = Calibration()
+        self.depths = DepthQueue()
+        self._detector, self._settings = detector, settings
+        self._outputs, self._health = outputs, health
+        self._scene = Scene(settings)
+        self._last_header = Header()
+        self._between_frames = threading.Lock()
+        self.reconfigure(settings)
+
+    def reconfigure(self, settings: NodeSettings, reload: bool = False) -> None:
+        """Raises InputError, and changes nothing, if the detector refuses the settings."""
+        fresh = load_detector(settings) if reload else None
+        with self._between_frames:
+            if fresh is not None:
+                self._detector.close()
+                self._detector = fresh
+            self._detector.heights = settings.search_heights
+            self._detector.min_score = settings.min_score
+            self._settings = self._scene.settings = settings
+            cv2.setNumThreads(min(settings.threads, _MAX_OPENCV_THREADS))
+
+    def process(self, message: Any, arrived: float) -> None:
+        try:
+            with self._between_frames:
+                self._process(message, arrived)
+        except Exception as error:
+            # No frame may stop the node, and one that fails says nothing about obstacles.
+            self._health.count("dropped")
+            cause = error if isinstance(error, InputError) else repr(error)
+            self._health.report(Problem.BAD_FRAME, cause)
+
+    def pause(self) -> None:
+        self._scene.reset()
+        self._outputs.publish("markers", lambda: no_markers(self._last_header))
+
+    def close(self) -> None:
+        self._detector.close()
+        self._outputs.close()
+
+    def _process(self, message: Any, arrived: float) -> None:
+        header, publish = message.header, self._outputs.publish
+        image = decode_image(message)
+        found = detect_upright(self._detector, image, self._settings.rotation)
+        view, optical = self._view(header, image.shape, len(found) > 0)
+        sightings = self._scene.update(seconds(header.stamp) or arrived, found, view)
+        publish("detections", lambda: detections_message(sightings, header))
+        latency = time.monotonic() - arrived
+
+        thumbnail = make_thumbnail(image)
+        if view is not None:
+            self._publish_geometry(sightings, thumbnail, view, optical)
+        publish("mask", lambda: image_message(found.mask(), header))
+        captions = [sighting.caption for sighting in sightings]
+        publish("debug_image", lambda: image_message(overlay.draw(image, found, captions), header))
+        self._remark_on(header, image, thumbnail, sightings)
+        self._health.count("processed", latency)
+
+    def _publish_geometry(
+        self, sightings: list[Sighting], thumbnail: np.ndarray, view: View, header: Header
+    ) -> None:
+        publish, lifetime = self._outputs.publish, self._settings.marker_lifetime
+        if not is_blank(thumbnail):
+            publish("obstacles", lambda: cloud_message(self._scene.obstacles(view), header))
+        publish("clearing", lambda: cloud_message(self._scene.clearing(thumbnail, view), header))
+        publish("markers", lambda: markers_message(sightings, view.mount, header, lifetime))
+        self._last_header = header
+
+    def _view(
+        self, header: Header, shape: tuple[int, ...], found_any: bool
+    ) -> tuple[View | None, Header]:
+        """As much geometry as is known, and the header for outputs in the optical frame."""
+        settings, calibration = self._settings, self.calibration
+        try:
+            camera = calibration.camera(shape, settings)
+            optical = Header(stamp=header.stamp, frame_id=calibration.frame_id(header.frame_id))
+        except InputError as error:
+            self._health.report(Problem.NO_CALIBRATION, error)
+            return None, header
+        try:
+            view = View(camera, calibration.mount(optical.frame_id, settings))
+        except InputError as error:
+            self._health.report(Problem.NO_MOUNTING, error)
+            view = View(camera, Mount.from_angles(None, turn=settings.rotation))
+        if self.depths.flowing and (found_any or self._outputs.wanted("clearing")):
+            try:
+                message = self._depth_message(header, _DEPTH_PATIENCE if found_any else 0.0)
+                depth = calibration.depth(message, optical.frame_id, camera, settings)
+                view = replace(view, depth=depth)
+            except InputError as error:
+                self._health.report(Problem.NO_DEPTH, error)
+        return view, optical
+
+    def _depth_message(self, header: Header, patience: float) -> Any:
+        skew = self._settings.depth_max_skew
+        message = self.depths.nearest(seconds(header.stamp), skew, patience)
+        if message is None:
+            raise InputError(f"none is stamped within depth_max_skew ({skew} s) of the image")
+        return message
+
+    def _remark_on(
+        self, header: Header, image: np.ndarray, thumbnail: np.ndarray, sightings: list[Sighting]
+    ) -> None:
+        if not (header.frame_id and seconds(header.stamp)):
+            self._health.say_once("images have a blank stamp or frame_id, so outputs have too")
+        if image.ndim == 2:
+            self._health.say_once("images are grey, and models find more in colour")
+        if is_blank(thumbnail):
+            self._health.report(Problem.BLANK, "the picture is blank; is the lens covered?")
+        for sighting in sightings:
+            if sighting.confirmed and sighting.placement and sighting.position is None:
+                cause = f"a {sighting.detection.label} has no usable depth and no feet in view"
+                self._health.report(Problem.NOT_RANGED, cause)
