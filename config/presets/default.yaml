@@ -1,18 +1,18 @@
 # How `wiry train` learns. A file given to --preset needs only the keys that it changes.
 
 held_out: 0.15          # share of the images that set thresholds and scores, and train nothing
-scenes: 6000            # varied scenes made from the other images
+scenes: 7000            # varied scenes made from the other images
 
 # The cascade, an entry for each phase.
 apertures: [16, 40, 72, 96, 96]   # how far the probes reach, in pixels of a 96-192 px object
-trees: [32, 48, 48, 64, 64]
-keep: 0.96              # share of the held-out object cells that each phase lets through
+trees: [24, 40, 48, 56, 56]
+keep: 0.97              # share of the held-out object cells that each phase lets through
 cells: 120000           # cells that a phase learns from, half of them on objects
 probes: 640             # probes that a phase chooses from
 
-voter_trees: 6
+voter_trees: 4
 voter_depth: 10
 
-empty_scenes: 2500      # searched for hard negatives, in each of four rounds
-screen_samples: 400000  # boxes shown to the screen
-outliner_samples: 50000 # boxes shown to the outliner
+empty_scenes: 2000      # searched for hard negatives, in each of four rounds
+screen_samples: 550000  # boxes shown to the screen
+outliner_samples: 100000 # boxes shown to the outliner

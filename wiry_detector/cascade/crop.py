@@ -43,8 +43,18 @@ def crop(
                     + lower_share * np.float32(source[channel, lower, at])
                     - offset
                 )
-        for x in range(width):
-            left, share = lefts[x], right_shares[x]
+        if n_channels < 8:  # too few to fill a vector, or to be worth a loop of their own
             for channel in range(n_channels):
-                value = line[left, channel]
-                out[y, x, channel] = value + share * (line[left + np.uint64(1), channel] - value)
+                for x in range(width):
+                    out[y, x, channel] = _between(line, lefts[x], right_shares[x], channel)
+        else:
+            for x in range(width):
+                left, share = lefts[x], right_shares[x]
+                for channel in range(n_channels):
+                    out[y, x, channel] = _between(line, left, share, channel)
+
+
+@kernel
+def _between(line: np.ndarray, left: np.uint64, share: float, channel: int) -> float:
+    value = line[left, channel]
+    return value + share * (line[left + np.uint64(1), channel] - value)

@@ -1,7 +1,7 @@
 """Everything that is learned about one kind of object."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiry_detector.cascade.network import Network
 from wiry_detector.cascade.phases import Phase, Trees
@@ -16,13 +16,22 @@ class Cascade:
     min_votes: float
 
 
+class Calibration(NamedTuple):
+    """A score's log-odds is a weighted sum of the evidence, plus a constant."""
+
+    screen: float = 0.6
+    outliner: float = 0.4
+    clarity: float = 0.7
+    constant: float = -2.0
+    snap: float = 0.5  # how far a box's sides move to the outermost bars
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     label: str
     cascade: Cascade
     screen: Network
     outliner: Network
-    # A score's log-odds: this much of the screen's, this much of the outliner's, and a constant.
-    calibration: tuple[float, float, float]
+    calibration: Calibration
     smallest_share: float  # of the frame's height, among the objects trained on
     provenance: dict[str, Any] = field(default_factory=dict)  # settings, seed, training summary

@@ -2,6 +2,7 @@
 object's bars at their full width, and gives a second verdict."""
 
 import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,11 +11,14 @@ from wiry_detector.cascade import boxes
 from wiry_detector.cascade.crop import crop
 from wiry_detector.cascade.grid import CELL
 from wiry_detector.cascade.network import Network
+from wiry_detector.cascade.screen import FITS, SHIFTS
+from wiry_detector.jit import kernel
 
 MARGIN = 0.1
 BLOCK = 4  # each position of the mask tensor holds BLOCK x BLOCK pixels as its channels
 N_INPUTS = 4  # blue, green, red and the cascade's survivors
 MASK_TENSOR, VERDICT_TENSOR = -2, -1
+SNAP = 0.1  # a side is drawn to the outermost bar if that is within this share of the box
 NO_OFFSET = np.zeros(1, np.float32)
 
 
@@ -28,6 +32,14 @@ def load_pixels(image: np.ndarray, survivors: np.ndarray, box: np.ndarray, out: 
     crop(survivors[None], view / CELL, NO_OFFSET, 1 / 96, out[..., 3:])
 
 
+class Outline(NamedTuple):
+    bars: np.ndarray  # the log-odds of a bar, over the box that was looked at widened by MARGIN
+    odds: float  # that the box fits an object
+    clarity: float  # the log-odds that a marked pixel is a bar: low where the mask is a smear
+    box: np.ndarray
+    to_bars: np.ndarray  # how far each side of `box` is from the outermost bar
+
+
 class Outliner:
     """One thread's buffers for one model's outliner."""
 
@@ -38,15 +50,38 @@ class Outliner:
             network.architecture.tensor(self._values, n) for n in (0, MASK_TENSOR, VERDICT_TENSOR)
         )
 
-    def look(
-        self, image: np.ndarray, survivors: np.ndarray, box: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the verdict, and the log-odds of a bar over the box widened by MARGIN."""
+    def look(self, image: np.ndarray, survivors: np.ndarray, box: np.ndarray) -> Outline:
         load_pixels(image, survivors, box, self._input)
         self._network.run(self._values)
-        rows, cols, _ = self._blocks.shape
-        pixels = self._blocks.reshape(rows, cols, BLOCK, BLOCK).transpose(0, 2, 1, 3)
-        return self._verdict[0, 0].copy(), pixels.reshape(rows * BLOCK, cols * BLOCK)
+        bars, verdict = np.empty(self._input.shape[:2], np.float32), self._verdict[0, 0]
+        clarity, extent = unpack_bars(self._blocks, boxes.widen(box, MARGIN), bars)
+        # The two networks err differently, so the box halfway between theirs is the best.
+        fitted = boxes.shift(box, verdict[SHIFTS:] / 2, image.shape[:2])
+        # A bar far from a side is no guide: that end of the object is probably hidden.
+        near = abs(extent - fitted) < SNAP * (fitted[[2, 3, 2, 3]] - fitted[[0, 1, 0, 1]])
+        return Outline(
+            bars, float(verdict[FITS]), clarity, fitted, np.where(near, extent - fitted, 0)
+        )
+
+
+@kernel
+def unpack_bars(blocks: np.ndarray, view: np.ndarray, bars: np.ndarray) -> tuple[float, np.ndarray]:
+    """Lay the blocks out as the image `bars`. Return their clarity, and their extent in `view`."""
+    height, width = bars.shape
+    total, squares = 1.0, 0.5  # one unsure pixel, for a mask that is empty
+    left, top, right, bottom = width, height, 0, 0
+    for y in range(height):
+        for x in range(width):
+            odds = bars[y, x] = blocks[y // BLOCK, x // BLOCK, y % BLOCK * BLOCK + x % BLOCK]
+            if odds > -2:
+                chance = min(0.5 + 0.5 * odds / math.sqrt(4 + odds * odds), 0.99)  # nearly expit
+                total, squares = total + chance, squares + chance * chance
+                if odds > 0:
+                    left, top, right, bottom = min(left, x), min(top, y), max(right, x + 1), y + 1
+    step_x, step_y = (view[2] - view[0]) / width, (view[3] - view[1]) / height
+    x0, x1 = view[0] + left * step_x, view[0] + right * step_x
+    y0, y1 = view[1] + top * step_y, view[1] + bottom * step_y
+    return math.log(squares / (total - squares)), np.array([x0, y0, x1, y1])
 
 
 def paste(

@@ -12,7 +12,8 @@ from wiry_detector.jit import kernel
 # A verdict: the log-odds that an object is about here and that the box fits it, then side shifts.
 NEAR, FITS, SHIFTS = 0, 1, 2
 MARGIN = 0.18
-MIN_NEAR = -2.0
+MIN_NEAR = (-2.5, -1.5, -1.0)  # at each look
+SETTLED = 0.8  # a box that overlaps its last place this much needs no further look
 
 
 @kernel
@@ -35,10 +36,12 @@ class Screen:
     ) -> tuple[np.ndarray, float] | None:
         """Return the fitted box and its log-odds, or None where clearly nothing is."""
         box = boxes.clip(box, image_shape)
-        for _ in range(2):  # the second look judges the box that the first has centred
+        for min_near in MIN_NEAR:
             load_planes(planes, box, self._input)
             self._network.run(self._values)
-            if not self._verdict[NEAR] >= MIN_NEAR:
+            if not self._verdict[NEAR] >= min_near:
                 return None
-            box = boxes.shift(box, self._verdict[SHIFTS:], image_shape)
+            box, before = boxes.shift(box, self._verdict[SHIFTS:], image_shape), box
+            if boxes.overlap(box, before) > SETTLED:
+                break
         return box, float(self._verdict[FITS])

@@ -10,8 +10,8 @@ from wiry_detector.cascade import boxes
 from wiry_detector.cascade.grid import SURVIVORS
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.model import Model
-from wiry_detector.cascade.outline import Outliner, paste
-from wiry_detector.cascade.screen import FITS, SHIFTS, Screen
+from wiry_detector.cascade.outline import Outline, Outliner, paste
+from wiry_detector.cascade.screen import Screen
 from wiry_detector.detections import Detection
 from wiry_detector.stopwatch import Stopwatch
 
@@ -34,9 +34,8 @@ class Candidate:
     seen: np.ndarray  # the screen's box, in the level
     box: np.ndarray  # the best box so far, in the frame
     screen_odds: float
-    outliner_odds: float = 0.0
     odds: float = 0.0  # the best log-odds so far
-    bars: np.ndarray | None = None
+    outline: Outline | None = None
 
     @property
     def score(self) -> float:
@@ -46,10 +45,10 @@ class Candidate:
         return bool(expit(self.screen_odds + MAX_RAISE) >= score)
 
     def detection(self, frame_shape: tuple[int, int]) -> Detection:
-        assert self.bars is not None, "the outliner looks first"
+        assert self.outline is not None, "the outliner looks first"
         box = boxes.clip(self.box, frame_shape)
         x0, y0, x1, y1 = box.tolist()
-        patch, origin = paste(self.bars, self.seen * self.to_frame, box)
+        patch, origin = paste(self.outline.bars, self.seen * self.to_frame, box)
         return Detection(
             self.model.label, self.score, (x0, y0, x1 - x0, y1 - y0), patch, origin, frame_shape
         )
@@ -90,19 +89,22 @@ class Searcher:
             lap("screen")
         return candidates
 
-    def outline(self, candidate: Candidate) -> None:
+    def outline(self, candidate: Candidate) -> Outline:
         """Give a candidate its bars, its final box and its calibrated odds."""
-        verdict, candidate.bars = self._outliners[candidate.model].look(
+        outliner, weights = self._outliners[candidate.model], candidate.model.calibration
+        found = candidate.outline = outliner.look(
             candidate.image, candidate.survivors, candidate.seen
         )
-        # The two networks err differently, so the box halfway between theirs is the best.
-        fitted = boxes.shift(candidate.seen, verdict[SHIFTS:] / 2, candidate.image.shape[:2])
-        candidate.box = fitted * candidate.to_frame
-        candidate.outliner_odds = float(verdict[FITS])
-        first, second, constant = candidate.model.calibration
-        mixed = first * candidate.screen_odds + second * candidate.outliner_odds + constant
+        candidate.box = (found.box + weights.snap * found.to_bars) * candidate.to_frame
+        mixed = (
+            weights.screen * candidate.screen_odds
+            + weights.outliner * found.odds
+            + weights.clarity * found.clarity
+            + weights.constant
+        )
         candidate.odds = min(mixed, candidate.screen_odds + MAX_RAISE)
         self.stopwatch.lap("outlines")
+        return found
 
     def exercise(self) -> None:
         """Reach every kernel, including those that a frame with no object would not."""

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from wiry_detector.cascade import grid, outline
-from wiry_detector.cascade.model import Cascade, Model
+from wiry_detector.cascade.model import Calibration, Cascade, Model
 from wiry_detector.cascade.network import Architecture, Layer, Network, aligned_zeros
 from wiry_detector.cascade.phases import Phase, Trees
 from wiry_detector.cascade.simd import TREE_DEPTH
@@ -55,7 +55,7 @@ def write_model(model: Model, path: Path) -> None:
         "label": model.label,
         "phases": [{"bias": phase.bias, "threshold": phase.threshold} for phase in cascade.phases],
         "min_votes": cascade.min_votes,
-        "calibration": model.calibration,
+        "calibration": model.calibration._asdict(),
         "smallest_share": model.smallest_share,
         "provenance": model.provenance,
     }
@@ -139,9 +139,9 @@ def _build_model(header: dict[str, Any], arrays: Arrays) -> Model:
     height, width, _ = outliner.architecture.input_shape
     blocks = (height / outline.BLOCK, width / outline.BLOCK, outline.BLOCK**2)
     _require(outliner.architecture.shapes[outline.MASK_TENSOR] == blocks, "mask shape")
-    first, second, constant = map(float, header["calibration"])
+    calibration = Calibration(*(float(header["calibration"][key]) for key in Calibration._fields))
     min_votes, smallest_share = float(header["min_votes"]), float(header["smallest_share"])
-    _require(math.isfinite(first + second + constant), "calibration")
+    _require(math.isfinite(sum(calibration)), "calibration")
     _require(min_votes >= 0 and 0 < smallest_share <= 1, "search limits")
     _require(isinstance(header["label"], str), "label")
     return Model(
@@ -149,7 +149,7 @@ def _build_model(header: dict[str, Any], arrays: Arrays) -> Model:
         Cascade(phases, voters, min_votes),
         screen,
         outliner,
-        (first, second, constant),
+        calibration,
         smallest_share,
         dict(header["provenance"]),
     )

@@ -26,8 +26,13 @@ class SearchedScene:
     truth: np.ndarray  # the scene's, kept at hand
 
     @property
-    def wanted_boxes(self) -> list[np.ndarray]:
-        return [instance.box for instance in self.scene.instances if instance.wanted]
+    def proposed_objects(self) -> list[tuple[np.ndarray, float]]:
+        """The box of each wanted object that a proposal is near, and the most votes of those."""
+        found = []
+        for box in (instance.box for instance in self.scene.instances if instance.wanted):
+            if votes := [p[4] for p in self.proposals if boxes.overlap(p, box) > NEAR_OVERLAP]:
+                found.append((box, max(votes)))
+        return found
 
 
 Entry = tuple[SearchedScene, np.ndarray]  # a box in a scene

@@ -6,55 +6,54 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from wiry_detector.cascade import boxes
-from wiry_detector.cascade.model import Model
+from wiry_detector.cascade.model import Calibration, Model
 from wiry_detector.cascade.search import Searcher, without_repeats
-from wiry_detector.training.box_samples import NEAR_OVERLAP, SearchedScene, best_match
+from wiry_detector.training.box_samples import SearchedScene, best_match
 from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
 
-EVEN_MIX = (0.5, 0.5, 0.0)
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.
 CLUTTER_WEIGHT = 2.0
+SNAPS = (0.0, 0.25, 0.5, 0.75, 1.0)
 VOTED_OUT = 0.015  # the share of proposed objects that the vote threshold may lose
 
 
 def vote_threshold(held_out: Sequence[SearchedScene]) -> float:
-    strongest = [
-        max((p[4] for p in s.proposals if boxes.overlap(p, box) > NEAR_OVERLAP), default=0)
-        for s in held_out
-        for box in s.wanted_boxes
-    ]
-    proposed = [votes for votes in strongest if votes]
+    proposed = [votes for searched in held_out for _, votes in searched.proposed_objects]
     return float(np.quantile(proposed, VOTED_OUT)) if proposed else 0.0
 
 
 def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:
-    """Fit the logistic mix of the two verdicts to whether the boxes are right."""
+    """Fit the weights of the evidence to whether boxes are right, and the snap to how well."""
     searchers = [Searcher([model]) for _ in range(shop.workers.threads)]
 
-    def judge(scene: Scene, thread: int) -> list[tuple[float, float, bool]]:
-        searcher, rows = searchers[thread], []
-        found = searcher.search(shop.levels[thread][scene.shape], scene.image, scene.shape)
-        for candidate in without_repeats(found):
-            searcher.outline(candidate)
-            best, overlap = best_match(candidate.box, scene.truth)
-            if overlap < 0.2 or scene.truth[best, 4]:
-                rows.append((candidate.screen_odds, candidate.outliner_odds, overlap >= 0.5))
+    def judge(scene: Scene, thread: int) -> list[list[float]]:
+        searcher, truth, rows = searchers[thread], scene.truth, []
+        candidates = searcher.search(shop.levels[thread][scene.shape], scene.image, scene.shape)
+        for candidate in without_repeats(candidates):
+            found = searcher.outline(candidate)
+            best, overlap = best_match(candidate.box, truth)
+            if overlap < 0.2 or truth[best, 4]:
+                overlaps = [
+                    best_match(found.box + snap * found.to_bars, truth)[1] for snap in SNAPS
+                ]
+                rows.append([candidate.screen_odds, found.odds, found.clarity, *overlaps])
         return rows
 
-    rows = np.reshape([row for rows in shop.workers.map(judge, held_out) for row in rows], (-1, 3))
-    return replace(model, calibration=fit_mix(rows[:, :2], rows[:, 2] > 0))
+    rows = [row for rows in shop.workers.map(judge, held_out) for row in rows]
+    evidence, overlaps = np.hsplit(np.reshape(rows, (-1, 3 + len(SNAPS))), [3])
+    snap = int(overlaps[overlaps.max(axis=1) >= 0.5].sum(axis=0).argmax())
+    weights = fit_weights(evidence, overlaps[:, snap] >= 0.5)
+    return replace(model, calibration=Calibration._make([*weights, SNAPS[snap]]))
 
 
-def fit_mix(odds: np.ndarray, right: np.ndarray) -> tuple[float, float, float]:
-    """Logistic regression, drawn towards EVEN_MIX so that few mistakes cannot make it wild."""
-    signs, weights = np.where(right, 1, -1), np.where(right, 1, CLUTTER_WEIGHT)
+def fit_weights(evidence: np.ndarray, right: np.ndarray) -> list[float]:
+    """Logistic regression, drawn towards the usual weights so that few mistakes cannot make it wild."""
+    signs, importance = np.where(right, 1, -1), np.where(right, 1, CLUTTER_WEIGHT)
+    usual = np.array(Calibration()[:4])
 
-    def loss(mix: np.ndarray) -> float:
-        margins = signs * (odds @ mix[:2] + mix[2])
-        return weights @ np.logaddexp(0, -margins) + [8, 8, 0.5] @ (mix - EVEN_MIX) ** 2
+    def loss(weights: np.ndarray) -> float:
+        margins = signs * (evidence @ weights[:3] + weights[3])
+        return importance @ np.logaddexp(0, -margins) + (weights - usual) ** 2 @ [8, 8, 4, 0.5]
 
-    fitted = minimize(loss, EVEN_MIX, bounds=[(0, None), (0, None), (None, None)]).x
-    first, second, constant = fitted.round(3).tolist()
-    return first, second, constant
+    return minimize(loss, usual, bounds=[(0, None)] * 3 + [(None, None)]).x.round(3).tolist()

@@ -18,20 +18,21 @@ def degrade(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
         image = cv2.transform(
             image, (colour * mixing + (1 - colour) / 3) * random.normal(1, 0.05, (3, 1))
         )
-    gain = random.uniform(0.15, 0.6) if random.random() < 0.15 else random.uniform(0.7, 1.25)
+    gain = random.uniform(0.2, 0.6) if random.random() < 0.12 else random.uniform(0.75, 1.25)
+    gain = max(gain, min(25 / (cv2.mean(image)[1] + 1), 1))  # nothing is learned from black
     curve = 255 * gain * np.linspace(0, 1, 256) ** np.exp(random.normal(0, 0.2))
     image = cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
     blur = random.random()
-    if blur < 0.08:
+    if blur < 0.05:
         image = cv2.GaussianBlur(image, (5, 5), random.uniform(0.5, 1.2))
-    elif blur < 0.2:
+    elif blur < 0.15:
         image = cv2.filter2D(image, -1, _streak(random))
     elif blur < 0.45:  # warping has softened the scene more than a camera's own frame is
         image = cv2.addWeighted(image, 1.5, cv2.GaussianBlur(image, (3, 3), 0), -0.5, 0)
     if random.random() < 0.4:
         height, width = image.shape[:2]
         y, x = random.integers(NOISE_SIDE - height), random.integers(NOISE_SIDE - width)
-        level = min(random.exponential(3), 14) / 32
+        level = min(random.exponential(2.5), 12) * min(gain, 1) ** 0.5 / 32
         noise = _noise()[y : y + height, x : x + width]
         image = cv2.addWeighted(image, 1, noise, level, -128 * level)
     return image

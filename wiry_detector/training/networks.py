@@ -28,7 +28,7 @@ SCREEN_LAYERS = (
     Layer("halve", 1, 48),
     Layer("keep", 2, 48, skip=2),
     Layer("halve", 3, 64),
-    Layer("dense", 4, 96),
+    Layer("dense", 4, 64),
     Layer("dense", 5, 16, rectified=False),
 )
 OUTLINER_LAYERS = (
@@ -47,7 +47,7 @@ OUTLINER_LAYERS = (
     Layer("halve4", 12, outline.BLOCK**2, rectified=False),
     Layer("dense", 8, 16, rectified=False),
 )
-SR = OR = 4e-3
+LEARNING_RATE = 7e-3
 MINING_TIMES = (0.15, 0.35, 0.6)  # shares of the screen's training
 
 
@@ -72,7 +72,7 @@ def train_screen(
             course.proposed.extend(miner.mine(network))
 
     n_samples = shop.settings.screen_samples
-    return fit(shop, "screen", architecture, course.teach, n_samples, 96, SR, after_step)
+    return fit(shop, "screen", architecture, course.teach, n_samples, 96, LEARNING_RATE, after_step)
 
 
 def train_outliner(
@@ -94,12 +94,19 @@ def train_outliner(
         verdict, errors = shard.tensor(outline.VERDICT_TENSOR)
         return judge_verdict(verdict[0, 0], box, searched.truth, 0.5, errors[0, 0])
 
-    size = _input_size(aspect, 112**2, 16)
+    size = _input_size(aspect, 96**2, 16)
     architecture = Architecture((*size, outline.N_INPUTS), OUTLINER_LAYERS)
-    course = Course(_true_boxes(scenes), wrong, true_share=0.72, true_jitter=0.07, show=show)
+    course = Course(_true_boxes(scenes), wrong, true_share=0.65, true_jitter=0.07, show=show)
     n_samples = shop.settings.outliner_samples
     return fit(
-        shop, "outliner", architecture, course.teach, n_samples, 16, OR, lambda *_: course.review()
+        shop,
+        "outliner",
+        architecture,
+        course.teach,
+        n_samples,
+        16,
+        LEARNING_RATE,
+        lambda *_: course.review(),
     )
 
 
@@ -138,7 +145,8 @@ class Course:
 
 
 def _true_boxes(scenes: Sequence[SearchedScene]) -> list[Entry]:
-    return [(searched, box) for searched in scenes for box in searched.wanted_boxes]
+    """Only objects that the cascade proposes: the rest can hardly be seen, and teach guessing."""
+    return [(searched, box) for searched in scenes for box, _ in searched.proposed_objects]
 
 
 def _input_size(aspect: float, area: int, multiple: int) -> tuple[int, int]:

@@ -7,10 +7,10 @@ from dataclasses import asdict, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wiry_detector.cascade.model import Cascade, Model
+from wiry_detector.cascade.model import Calibration, Cascade, Model
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES
 from wiry_detector.training.box_samples import search_scenes
-from wiry_detector.training.calibration import EVEN_MIX, calibrate, vote_threshold
+from wiry_detector.training.calibration import calibrate, vote_threshold
 from wiry_detector.training.examples import Example, load_example
 from wiry_detector.training.mining import Miner
 from wiry_detector.training.networks import train_outliner, train_screen
@@ -74,7 +74,7 @@ def train(
     }
     provenance = {"settings": settings.model_dump(), "seed": seed, "summary": summary}
     share = _smallest_share([*growing, *held_out])
-    model = Model(data.label, cascade, screen, outliner, EVEN_MIX, share, provenance)
+    model = Model(data.label, cascade, screen, outliner, Calibration(), share, provenance)
     empty = _make_scenes(shop, "held-out empty scenes", trial_maker.make_empty, 2 * n_trials)
     model = calibrate(shop, model, trials + empty)
     shop.workers.close()

@@ -16,7 +16,7 @@ from wiry_detector.training.drawn_clutter import add_clutter
 from wiry_detector.training.examples import Cutout, Example, scaling, translation
 
 # The levels of a 640 x 480 frame after the first. The smallest always cuts its object.
-SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.58, 0.27, 0.15)
+SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.62, 0.25, 0.13)
 LOWEST, HIGHEST = 0.88 * SHORTEST, 1.12 * TALLEST  # so that neighbouring levels overlap
 MIN_IN_FRAME = 0.22  # an object with less of its box in the frame counts neither way
 
@@ -87,7 +87,7 @@ class SceneMaker:
             for _ in range(random.choice(3, p=shares)):
                 self._paste_object(scene, random)
         for instance in list(scene.instances):
-            if instance.wanted and random.random() < 0.25:
+            if instance.wanted and random.random() < (0.35 if scene.shape == SHAPES[0] else 0.12):
                 self._hide_part(scene, instance, random)
         scene.image = degrade(scene.image, random)
         return scene
@@ -177,8 +177,8 @@ def _pose(cutout: Cutout, height: float, scene: Scene, random: np.random.Generat
     matrix = (
         scaling(height / cutout.size[1]) @ view @ translation(*-(cutout.box[:2] + cutout.size / 2))
     )
-    points = cv2.perspectiveTransform(cutout.outline[None], matrix)[0]
-    low, size = points.min(0), np.ptp(points, axis=0)
+    low, high = _extent(cv2.perspectiveTransform(cutout.outline[None], matrix)[0])
+    size = high - low
     corner = (np.array([cols, rows]) - size) * random.random(2)
     if near and random.random() < 0.65:  # a floor robot sees the feet, and not the top
         corner[1] = rows * random.uniform(0.55, 1.1) - size[1]
@@ -195,6 +195,11 @@ def _pose(cutout: Cutout, height: float, scene: Scene, random: np.random.Generat
     return translation(*(corner - low)) @ matrix
 
 
+def _extent(points: np.ndarray) -> np.ndarray:
+    x, y = points.T  # many times quicker than reducing along the long axis
+    return np.array([[x.min(), y.min()], [x.max(), y.max()]])
+
+
 def _window(box: np.ndarray, shape: tuple[int, int]) -> tuple[slice, slice]:
     x0, y0, x1, y1 = np.rint(box).clip(0, shape[::-1] * 2).astype(int).tolist()
     return slice(y0, y1), slice(x0, x1)
@@ -205,10 +210,11 @@ def _place(
 ) -> tuple[Instance, np.ndarray] | None:
     """Where a cutout lands and its pixels there, or None if it misses the scene."""
     points = cv2.perspectiveTransform(cutout.outline[None], matrix)[0]
-    seen = points[((points >= -1) & (points <= np.array(shape[::-1]) + 1)).all(1)]
+    x, y = points.T
+    seen = points[(x >= -1) & (y >= -1) & (x <= shape[1] + 1) & (y <= shape[0] + 1)]
     if len(seen) < 4:
         return None
-    box = np.r_[seen.min(0), seen.max(0)].clip(0, shape[::-1] * 2)
+    box = _extent(seen).ravel().clip(0, shape[::-1] * 2)
     rows, cols = window = _window(box + np.array([-2, -2, 2, 2]), shape)
     warped = cutout.picture.warp(
         translation(-cols.start, -rows.start) @ matrix,
@@ -216,7 +222,7 @@ def _place(
         (rows.stop - rows.start, cols.stop - cols.start),
         cv2.BORDER_CONSTANT,
     )
-    size, full_size = box[2:] - box[:2], np.ptp(points, axis=0)
+    size, full_size = box[2:] - box[:2], np.ptp(_extent(points), axis=0)
     counted = not cutout.crowd and size.prod() > MIN_IN_FRAME * min(
         full_size.prod(), 2 * np.prod(shape)
     )
