@@ -9,7 +9,8 @@ from wiry_detector import arguments
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.model import Model
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES, MIN_HEIGHT, Pyramid
-from wiry_detector.cascade.search import Candidate, Searcher, share_out_bars, without_repeats
+from wiry_detector.cascade.repeats import share_out_bars, without_repeats
+from wiry_detector.cascade.search import Candidate, Searcher
 from wiry_detector.data.model_file import load_model
 from wiry_detector.detections import Detections
 from wiry_detector.workers import Workers
@@ -61,10 +62,10 @@ class Detector:
         by_level = self._workers.map(lambda job, n: searchers[n].search(*job, shape), levels)
         candidates = [c for found in by_level for c in found if _in_range(c, shape, heights)]
         candidates = [c for c in without_repeats(candidates) if c.may_reach(self.min_score)]
-        self._workers.map(lambda job, n: searchers[n].outline(job), candidates)
+        findings = self._workers.map(lambda job, n: searchers[n].outline(job), candidates)
 
-        accepted = [c for c in without_repeats(candidates) if c.score >= self.min_score]
-        detections = Detections(share_out_bars([c.detection(shape) for c in accepted]), shape)
+        accepted = [f for f in without_repeats(findings) if f.score >= self.min_score]
+        detections = Detections(share_out_bars([f.detection(shape) for f in accepted]), shape)
         self.stopwatch.lap("masks")
         return detections
 

@@ -11,8 +11,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile without the GIL, and cache the machine code wherever numba may write."""
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    """Compile to run without the GIL, and cache the machine code wherever numba may write."""
+    return _compile(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """For work of under a microsecond: far less than it takes to win the GIL back."""
+    return _compile(function, nogil=False)
+
+
+def _compile(function: Function, nogil: bool) -> Function:
+    compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

@@ -2,32 +2,32 @@
 
 import numpy as np
 
-from wiry_detector.jit import kernel
+from wiry_detector.jit import brief_kernel
 
 SHIFT_UNIT = 0.2  # a network output of 1 moves a side by this share of the box
 MIN_SIDE = 4.0
 
 
-@kernel
+@brief_kernel
 def area(box: np.ndarray) -> float:
     return max(box[2] - box[0], 0.0) * max(box[3] - box[1], 0.0)
 
 
-@kernel
+@brief_kernel
 def shared_area(one: np.ndarray, other: np.ndarray) -> float:
     width = min(one[2], other[2]) - max(one[0], other[0])
     height = min(one[3], other[3]) - max(one[1], other[1])
     return max(width, 0.0) * max(height, 0.0)
 
 
-@kernel
+@brief_kernel
 def overlap(one: np.ndarray, other: np.ndarray) -> float:
     """Intersection over union."""
     shared = shared_area(one, other)
     return shared / max(area(one) + area(other) - shared, 1e-9)
 
 
-@kernel
+@brief_kernel
 def clip(box: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """The part of a box inside an image of that shape, never empty."""
     clipped = np.empty(4)
@@ -42,7 +42,7 @@ def clip(box: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     return clipped
 
 
-@kernel
+@brief_kernel
 def shift(box: np.ndarray, shifts: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Move each side as a network asks."""
     moved = np.empty(4)
@@ -51,7 +51,7 @@ def shift(box: np.ndarray, shifts: np.ndarray, shape: tuple[int, int]) -> np.nda
     return clip(moved, shape)
 
 
-@kernel
+@brief_kernel
 def widen(box: np.ndarray, margin: float) -> np.ndarray:
     """Add a share of the box's size on every side."""
     wider = np.empty(4)

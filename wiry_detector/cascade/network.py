@@ -163,7 +163,7 @@ class Network:
 
     def run(self, values: np.ndarray) -> None:
         """Fill every tensor of `values` from its input tensor."""
-        forward(*self.architecture.program, self.weights, values)
+        forward(self.architecture.program, self.weights, values)
 
 
 @inlined
@@ -172,9 +172,8 @@ def indices(row: np.ndarray, index: np.ndarray, which: int) -> np.ndarray:
 
 
 @kernel
-def forward(
-    table: np.ndarray, index: np.ndarray, count: np.ndarray, weights: np.ndarray, values: np.ndarray
-) -> None:
+def forward(program: Program, weights: np.ndarray, values: np.ndarray) -> None:
+    table, index, count = program
     for layer in range(len(table)):
         row = table[layer]
         has_skip = row[SKIP_START] >= 0

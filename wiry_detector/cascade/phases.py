@@ -3,7 +3,9 @@
 The survivors then become planes of their own, which the next phase probes (thesis 6.3.5).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from wiry_detector.cascade.grid import (
     Grid,
     blur,
 )
-from wiry_detector.cascade.simd import CELL_LANES, add_tree_scores
+from wiry_detector.cascade.simd import CELL_LANES, TREE_DEPTH, add_tree_scores
 from wiry_detector.jit import kernel
 
 SCORE_UNIT = 64  # scores are log-odds in fixed point
@@ -44,19 +46,49 @@ class Phase:
     threshold: int  # cells with a lower score are dropped
 
 
-def select_edges(grid: Grid) -> None:
-    """Make every cell that holds an edge a survivor, with a score of zero."""
-    _select_edges(grid.planes[ENERGY], grid.planes[SURVIVORS], grid.scores, grid.span)
+class PackedPhases(NamedTuple):
+    """All phases' trees end to end, with their probes as offsets in one grid."""
+
+    table: np.ndarray  # int64 (phases, 3): the count of trees, bias and threshold
+    offsets: np.ndarray
+    thresholds: np.ndarray
+    leaves: np.ndarray
 
 
-def run_phase(grid: Grid, phase: Phase, offsets: np.ndarray) -> None:
-    """Score and thin the survivors. `offsets` is `grid.offsets` of the phase's probes."""
-    trees = phase.trees
-    _score_survivors(
-        grid.planes, offsets, trees.thresholds, trees.leaves, phase.bias, grid.scores, grid.span
+def pack(phases: Sequence[Phase], grid: Grid) -> PackedPhases:
+    n_nodes, forests = 2**TREE_DEPTH - 1, [phase.trees for phase in phases]
+    table = [(len(phase.trees.leaves), phase.bias, phase.threshold) for phase in phases]
+    return PackedPhases(
+        np.array(table, np.int64).reshape(-1, 3),
+        np.vstack([np.zeros((0, n_nodes), np.int64), *(grid.offsets(f.probes) for f in forests)]),
+        np.vstack([np.zeros((0, n_nodes), u8), *(f.thresholds for f in forests)]),
+        np.vstack([np.zeros((0, n_nodes + 1), np.int8), *(f.leaves for f in forests)]),
     )
-    _keep_survivors(grid.planes[SURVIVORS], grid.scores, phase.threshold, grid.span)
-    _spread_survivors(grid.planes, grid.scratch, grid.inside, grid.span)
+
+
+def filter_edges(grid: Grid, phases: PackedPhases) -> None:
+    """Leave the edge cells that pass every phase in the survivor planes, and their scores."""
+    _filter_edges(phases, grid.planes, grid.scores, grid.scratch, grid.inside, grid.span)
+
+
+@kernel
+def _filter_edges(
+    phases: PackedPhases,
+    planes: np.ndarray,
+    scores: np.ndarray,
+    scratch: np.ndarray,
+    inside: np.ndarray,
+    span: tuple[int, int, int],
+) -> None:
+    table, offsets, thresholds, leaves = phases
+    _select_edges(planes[ENERGY], planes[SURVIVORS], scores, span)
+    first = 0
+    for n_trees, bias, threshold in table:
+        own = slice(first, first + n_trees)
+        _score_survivors(planes, offsets[own], thresholds[own], leaves[own], bias, scores, span)
+        _keep_survivors(planes[SURVIVORS], scores, threshold, span)
+        _spread_survivors(planes, scratch, inside, span)
+        first += n_trees
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 from wiry_detector.cascade import boxes
 from wiry_detector.cascade.crop import crop
 from wiry_detector.cascade.grid import CELL, N_SHARP
-from wiry_detector.cascade.network import Network
+from wiry_detector.cascade.network import Network, Program, forward
 from wiry_detector.jit import kernel
 
 # A verdict: the log-odds that an object is about here and that the box fits it, then side shifts.
@@ -32,16 +32,41 @@ class Screen:
         self._verdict = network.architecture.tensor(self._values, -1)[0, 0]
 
     def check(
-        self, planes: np.ndarray, box: np.ndarray, image_shape: tuple[int, int]
-    ) -> tuple[np.ndarray, float] | None:
-        """Return the fitted box and its log-odds, or None where clearly nothing is."""
-        box = boxes.clip(box, image_shape)
-        for min_near in MIN_NEAR:
-            load_planes(planes, box, self._input)
-            self._network.run(self._values)
-            if not self._verdict[NEAR] >= min_near:
-                return None
-            box, before = boxes.shift(box, self._verdict[SHIFTS:], image_shape), box
-            if boxes.overlap(box, before) > SETTLED:
+        self, planes: np.ndarray, proposals: np.ndarray, image_shape: tuple[int, int], least: float
+    ) -> list[tuple[np.ndarray, float]]:
+        """The fitted box and log-odds of each proposal whose log-odds are at least `least`."""
+        network = self._network
+        buffers = self._values, self._input, self._verdict
+        checked = _check(
+            planes, proposals, image_shape, network.architecture.program, network.weights, buffers
+        )
+        return [
+            (checked[n, :4], odds) for n, odds in enumerate(checked[:, 4].tolist()) if odds >= least
+        ]
+
+
+@kernel
+def _check(
+    planes: np.ndarray,
+    proposals: np.ndarray,
+    image_shape: tuple[int, int],
+    program: Program,
+    weights: np.ndarray,
+    buffers: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> np.ndarray:
+    values, network_input, verdict = buffers
+    checked = np.full((len(proposals), 5), -np.inf)
+    for number in range(len(proposals)):
+        box = boxes.clip(proposals[number], image_shape)
+        for look in range(len(MIN_NEAR)):
+            load_planes(planes, box, network_input)
+            forward(program, weights, values)
+            if not verdict[NEAR] >= MIN_NEAR[look]:
                 break
-        return box, float(self._verdict[FITS])
+            box, before = boxes.shift(box, verdict[SHIFTS:], image_shape), box
+            if boxes.overlap(box, before) > SETTLED or look == len(MIN_NEAR) - 1:
+                for side in range(4):
+                    checked[number, side] = box[side]
+                checked[number, 4] = verdict[FITS]
+                break
+    return checked

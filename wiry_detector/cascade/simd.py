@@ -136,9 +136,6 @@ def tile_multiplier(n_rows: int, n_runs: int) -> Any:
         def accumulate(at: tuple[int, int], term: Any) -> None:
             builder.store(builder.fadd(builder.load(sums[at]), term, flags=["contract"]), sums[at])
 
-        with builder.if_then(add):
-            for at in tile:
-                accumulate(at, c.load(_FLOATS, *targets[at]))
         with cgutils.for_range(builder, a_cols.size) as k:
             a_col, b_row = a_cols.item(k.index), b_rows.item(k.index)
             factors = {run: b.load(_FLOATS, b_starts[run], b_row) for run in runs}
@@ -147,10 +144,18 @@ def tile_multiplier(n_rows: int, n_runs: int) -> Any:
                 for run in runs:
                     accumulate((n, run), builder.fmul(value, factors[run], flags=["contract"]))
         lowest = _spread(builder, _FLOATS, floor)
-        for at in tile:
-            total = builder.load(sums[at])
-            total = builder.select(builder.fcmp_ordered(">", total, lowest), total, lowest)
-            c.store(total, *targets[at])
+
+        def store(at: tuple[int, int], total: Any) -> None:
+            floored = builder.select(builder.fcmp_ordered(">", total, lowest), total, lowest)
+            c.store(floored, *targets[at])
+
+        with builder.if_else(add) as (adding, replacing):
+            with adding:
+                for at in tile:  # one at a time, because targets may coincide, as windows overlap
+                    store(at, builder.fadd(builder.load(sums[at]), c.load(_FLOATS, *targets[at])))
+            with replacing:
+                for at in tile:
+                    store(at, builder.load(sums[at]))
 
     @intrinsic
     def multiply_tile(

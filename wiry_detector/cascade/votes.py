@@ -102,7 +102,7 @@ def _find_peaks(bins: np.ndarray, support: np.ndarray, min_votes: float, limit: 
     for row in range(2, rows - 2):
         for col in range(2, cols - 2):
             votes = support[row, col]
-            if votes <= max(min_votes, peaks[-1, 4]) or not _is_peak(support, row, col):
+            if votes <= peaks[-1, 4] or not _is_peak(support, row, col):
                 continue
             place = limit - 1
             while place and peaks[place - 1, 4] < votes:
@@ -115,8 +115,8 @@ def _find_peaks(bins: np.ndarray, support: np.ndarray, min_votes: float, limit: 
                 peaks[place, axis] = CELL * (centre - size / 2)
                 peaks[place, axis + 2] = CELL * (centre + size / 2)
             peaks[place, 4] = votes
-    count = 0
-    while count < limit and peaks[count, 4] > 0:
+    count = int(peaks[0, 4] > 0)  # the strongest is always worth a look
+    while count < limit and peaks[count, 4] > min_votes:
         count += 1
     return peaks[:count]
 

@@ -1,5 +1,6 @@
 """`wiry train`."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +35,8 @@ def train(
     ] = 0,
 ) -> None:
     """Learn an object from labelled images."""
+    # LightGBM's threads spin by default, which takes four times as long on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import cv2
 
     from wiry_detector.data.atomic import replacing

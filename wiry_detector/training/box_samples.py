@@ -9,7 +9,7 @@ import numpy as np
 from wiry_detector.cascade import boxes
 from wiry_detector.cascade.model import Cascade
 from wiry_detector.cascade.screen import FITS, NEAR, SHIFTS
-from wiry_detector.jit import kernel
+from wiry_detector.jit import brief_kernel
 from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
 
@@ -72,7 +72,7 @@ class BoxPool:
         self._cumulative = np.cumsum(self._losses + 0.06)
 
 
-@kernel
+@brief_kernel
 def jitter(box: np.ndarray, noise: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Move a box by noise[:2] of its size, and scale its sides by exp(noise[2:])."""
     moved = np.empty(4)
@@ -84,7 +84,7 @@ def jitter(box: np.ndarray, noise: np.ndarray, shape: tuple[int, int]) -> np.nda
     return boxes.clip(moved, shape)
 
 
-@kernel
+@brief_kernel
 def best_match(box: np.ndarray, truth: np.ndarray) -> tuple[int, float]:
     """The instance that a box overlaps most, or -1, and that overlap."""
     best, most = -1, 0.0
@@ -95,7 +95,7 @@ def best_match(box: np.ndarray, truth: np.ndarray) -> tuple[int, float]:
     return best, most
 
 
-@kernel
+@brief_kernel
 def judge_verdict(
     verdict: np.ndarray, box: np.ndarray, truth: np.ndarray, weight: float, errors: np.ndarray
 ) -> float:

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from wiry_detector.cascade.model import Calibration, Model
-from wiry_detector.cascade.search import Searcher, without_repeats
+from wiry_detector.cascade.repeats import without_repeats
+from wiry_detector.cascade.search import Searcher
 from wiry_detector.training.box_samples import SearchedScene, best_match
 from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
@@ -15,7 +16,7 @@ from wiry_detector.training.workshop import Workshop
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.
 CLUTTER_WEIGHT = 2.0
 SNAPS = (0.0, 0.25, 0.5, 0.75, 1.0)
-VOTED_OUT = 0.015  # the share of proposed objects that the vote threshold may lose
+VOTED_OUT = 0.05  # the share of proposed objects whose votes may fall below the threshold
 
 
 def vote_threshold(held_out: Sequence[SearchedScene]) -> float:
@@ -31,13 +32,13 @@ def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:
         searcher, truth, rows = searchers[thread], scene.truth, []
         candidates = searcher.search(shop.levels[thread][scene.shape], scene.image, scene.shape)
         for candidate in without_repeats(candidates):
-            found = searcher.outline(candidate)
+            found = searcher.outline(candidate).outline
             best, overlap = best_match(candidate.box, truth)
             if overlap < 0.2 or truth[best, 4]:
                 overlaps = [
                     best_match(found.box + snap * found.to_bars, truth)[1] for snap in SNAPS
                 ]
-                rows.append([candidate.screen_odds, found.odds, found.clarity, *overlaps])
+                rows.append([candidate.odds, found.odds, found.clarity, *overlaps])
         return rows
 
     rows = [row for rows in shop.workers.map(judge, held_out) for row in rows]

@@ -44,7 +44,7 @@ class Shard:
     def backward(self) -> None:
         """Add the gradient of the errors that were set on the outputs, and clear them."""
         program = self.network.architecture.program
-        _backward(*program, self._transposed, self.values, self.errors, self.gradient)
+        _backward(program, self._transposed, self.values, self.errors, self.gradient)
 
 
 Lesson = Callable[[Shard, int, np.random.Generator], None]  # shows a shard that many samples
@@ -133,14 +133,13 @@ def initial_weights(architecture: Architecture, random: np.random.Generator) -> 
 
 @kernel
 def _backward(
-    table: np.ndarray,
-    index: np.ndarray,
-    count: np.ndarray,
+    program: net.Program,
     transposed: np.ndarray,
     values: np.ndarray,
     errors: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
+    table, index, count = program
     no_bias, one = np.zeros(len(count), np.float32), np.ones(1, np.float32)
     for layer in range(len(table) - 1, -1, -1):
         row = table[layer]

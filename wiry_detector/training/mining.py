@@ -44,6 +44,7 @@ class Miner:
 
 
 def _mistakes(screen: Screen, searched: SearchedScene) -> list[Entry]:
-    checks = (screen.check(searched.planes, p, searched.scene.shape) for p in searched.proposals)
-    passed = [check[0] for check in checks if check and check[1] > SUSPICIOUS_ODDS]
-    return [(searched, box) for box in passed if best_match(box, searched.truth)[1] < 0.5]
+    passed = screen.check(
+        searched.planes, searched.proposals, searched.scene.shape, SUSPICIOUS_ODDS
+    )
+    return [(searched, box) for box, _ in passed if best_match(box, searched.truth)[1] < 0.5]

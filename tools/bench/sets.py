@@ -1,0 +1,59 @@
+"""The measuring data beside the checkout, and the models trained on it."""
+
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared"
+DATA = SHARED / "data"
+OUT = ROOT / "out" / "bench"
+WIRY = [sys.executable, "-m", "wiry_detector.cli.main"]
+
+
+def skip_without_data() -> None:
+    if not DATA.is_dir():
+        print(f"Skipped: the measuring data is not at {DATA}.")
+        sys.exit(0)
+    OUT.mkdir(parents=True, exist_ok=True)
+
+
+def run_training(data: Path, model: Path, *options: str) -> dict[str, float]:
+    """Run `wiry train`, and return its wall time and peak memory."""
+    start = time.perf_counter()
+    command = [*WIRY, "train", str(data), "-o", str(model), *options]
+    _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
+    if status:
+        sys.exit(f"Training on {data} failed.")
+    return {
+        "minutes": (time.perf_counter() - start) / 60,
+        "gigabytes": usage.ru_maxrss * 1024 / 1e9,
+    }
+
+
+def trained(name: str) -> Path:
+    """The default model of a set's `train`. It is kept until the training code changes."""
+    model = OUT / f"{name}-{_fingerprint()}.npz"
+    if not model.with_suffix(".json").exists():
+        cost = run_training(DATA / name / "train", model)
+        model.with_suffix(".json").write_text(json.dumps(cost))
+    return model
+
+
+def score(model: Path, images: Path, labels: Path, name: str) -> dict[str, float]:
+    """The independent scorer's figures for what `wiry detect` finds."""
+    found = OUT / f"found-{name.replace('/', '-')}.json"
+    detect = [*WIRY, "detect", images, "-m", model, "--min-score", "0.02", "-o", found]
+    subprocess.run(detect, check=True, stderr=subprocess.DEVNULL)
+    scorer = [sys.executable, "-W", "ignore", SHARED / "tools" / "score.py", labels, found]
+    return json.loads(subprocess.check_output(scorer))
+
+
+def _fingerprint() -> str:
+    folders = ("wiry_detector/cascade", "wiry_detector/training", "config/presets")
+    files = sorted(path for f in folders for path in (ROOT / f).iterdir() if path.is_file())
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]

@@ -1,0 +1,77 @@
+"""Times the detector against the peer and against itself. Run it on an idle machine."""
+
+import cv2
+import numpy as np
+
+from tools.bench.sets import DATA, SHARED, skip_without_data, trained
+from tools.bench.targets import report
+from wiry_detector import Detector
+from wiry_detector.data.coco import read_labels
+from wiry_detector.evaluation.peer import Peer
+from wiry_detector.evaluation.timing import load_frames, time_in_turn
+
+PEER = SHARED / "peers" / "yolo26n-seg.onnx"
+
+
+def checkerboard(square: int) -> np.ndarray:
+    y, x, _ = np.indices((480, 640, 3))
+    return ((x // square + y // square) % 2 * 255).astype(np.uint8)
+
+
+def against_peer(name: str, detector: Detector, frames: list[np.ndarray], target: float) -> None:
+    peer = Peer(PEER)
+    (timing,) = time_in_turn([detector], frames, peer)
+    report(f"{name}: ms", timing.median * 1e3)
+    report(f"{name}: the peer's ms", peer.median * 1e3)
+    report(f"{name}: times faster", peer.median / timing.median, at_least=target)
+    print("  " + ", ".join(f"{stage} {share:.0%}" for stage, share in timing.stage_shares.items()))
+
+
+def beside_checkerboard(detector: Detector, frames: list[np.ndarray]) -> float:
+    """The share of ladders found when the wider side of the frame is a checkerboard."""
+    found = 0
+    for frame, labelled in zip(frames, read_labels(DATA / "ladder" / "test"), strict=True):
+        x, y, width, height = map(int, labelled.annotations[0].box)
+        side = np.s_[:, : x - 8] if x + width / 2 > 320 else np.s_[:, x + width + 8 :]
+        image = frame.copy()
+        image[side] = checkerboard(8)[side]
+        for box in (detection.box for detection in detector.detect(image)):
+            if cv2.dnn.NMSBoxes([box, (x, y, width, height)], [1.0, 1.0], 0, 0.5).size == 1:
+                found += 1
+                break
+    return found / len(frames)
+
+
+def main() -> None:
+    skip_without_data()
+    models = [trained(name) for name in ("ladder", "chair", "stool")]
+    cv2.setNumThreads(1)
+    detector = Detector.load(models[0])
+    one_size, ranged = (load_frames(DATA / "ladder" / name) for name in ("test", "test_range"))
+    against_peer("ladder/test", detector, one_size, 10)
+    against_peer("ladder/test_range", detector, ranged, 10)
+    narrow = Detector.load(models[0], heights=(235, 285))
+    against_peer("ladder/test, heights 235-285", narrow, one_size, 20)
+
+    noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    patterns = [noise, *map(checkerboard, (2, 4, 8, 16, 32, 64))]
+    (timing,) = time_in_turn([detector], ranged + patterns)
+    median = np.median(timing.frame_seconds[: len(ranged)])
+    report("slowest frame, patterns included: times the median", timing.slowest / median, at_most=3)
+    report("slowest pattern: times the median", timing.frame_seconds[len(ranged) :].max() / median)
+    report("ladders found beside a checkerboard", beside_checkerboard(detector, one_size))
+
+    # The same view at 1080 lines, widened to 16:9 by its own mirror image.
+    large = [cv2.resize(frame, (1440, 1080), interpolation=cv2.INTER_CUBIC) for frame in ranged]
+    large = [cv2.copyMakeBorder(frame, 0, 0, 0, 480, cv2.BORDER_REFLECT) for frame in large]
+    small, big = (time_in_turn([detector], frames)[0].median for frames in (ranged, large))
+    report("1920x1080: times 640x480", big / small, at_most=2.5)
+
+    contestants = [detector, Detector.load(models[0], threads=2), Detector.load(models)]
+    one, two_threads, three_models = (t.median for t in time_in_turn(contestants, ranged))
+    report("two threads: times faster", one / two_threads, at_least=1.5)
+    report("three models: times one model", three_models / one, at_most=2.3)
+
+
+if __name__ == "__main__":
+    main()
