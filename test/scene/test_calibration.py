@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 from types import SimpleNamespace as Fields
 
@@ -158,3 +159,11 @@ def test_depth_is_paired_by_the_nearest_stamp_of_this_pass():
     assert queue.nearest(101.2, 0.05) is None
     queue.add(depth_message(100))
     assert queue.nearest(101.03, 0.05) is None
+
+
+def test_an_image_waits_for_depth_that_is_about_to_arrive():
+    queue, late = DepthQueue(), depth_message(101.06)
+    for stamp in (101, 101.03):
+        queue.add(depth_message(stamp))
+    threading.Timer(0.05, queue.add, [late]).start()
+    assert queue.nearest(101.06, 0.05, patience=60) is late

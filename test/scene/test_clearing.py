@@ -78,3 +78,17 @@ def test_nothing_is_cleared_behind_what_depth_shows(watcher):
 
 def test_nothing_is_cleared_without_a_floor(watcher):
     assert len(watcher.see(2, view=View(CAMERA, Mount.from_angles(None)))) == 0
+
+
+@pytest.mark.parametrize("left", [0.0, 0.6, 1.2])
+def test_no_ray_crosses_an_object_while_the_robot_creeps_past_it(watcher, left):
+    n_rays = 0
+    for distance in np.arange(4.0, 0.0, -0.1):
+        # It goes undetected once it is half out of view, or nearer than a metre.
+        visible = distance > max(1.0, left * CAMERA.fx / 320)
+        rays = watcher.see(0.5, [Stage(distance, left).detection()] if visible else [])
+        n_rays += len(rays)
+        across = rays[:, 1] * distance / rays[:, 0]
+        reached = np.hypot(distance, across) >= watcher.scene.settings.clearing_near
+        assert not (reached & (np.abs(across - left) < 0.28)).any()
+    assert n_rays > 0

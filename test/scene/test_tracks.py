@@ -65,8 +65,9 @@ def test_a_new_image_size_keeps_the_id_and_a_new_label_does_not(scene):
 
 def test_objects_that_pass_each_other_keep_their_ids(scene):
     frames = []
-    for x in range(100, 460, 3):
+    for x in range(100, 460, 2):
         pair = [detection(x), detection(560 - x)]
-        frames.append(pair if abs(560 - 2 * x) > 50 else pair[:1])
+        gap = abs(560 - 2 * x)
+        frames.append(pair if gap > 70 else [detection(min(x, 560 - x), width=80 + gap)])
     seen = watch(scene, frames)
     assert [one.id for one in seen[0]] == [one.id for one in seen[-1]] == [1, 2]

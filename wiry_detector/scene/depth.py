@@ -7,7 +7,7 @@ import numpy as np
 
 from wiry_detector.scene.camera import Camera, box_outline
 
-_N_SAMPLES = 6000
+_N_SAMPLES = 4000
 # Sensors report nothing nearer or farther, so such values are noise or a wrong unit.
 PLAUSIBLE_METRES = (0.1, 50.0)
 

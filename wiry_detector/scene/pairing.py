@@ -38,11 +38,11 @@ class DepthQueue:
         """The message nearest to `stamp`, or None. Waits `patience` seconds if a nearer is due."""
         with self._arrival:
             if self.flowing:
-                self._arrival.wait_for(lambda: not self._nearer_is_due(stamp), patience)
+                self._arrival.wait_for(lambda: not self._nearer_is_due(stamp, max_skew), patience)
             near = [item for item in reversed(self._messages) if abs(item[0] - stamp) <= max_skew]
         return min(near, key=lambda item: abs(item[0] - stamp))[1] if near else None
 
-    def _nearer_is_due(self, stamp: float) -> bool:
+    def _nearer_is_due(self, stamp: float, max_skew: float) -> bool:
         last = self._messages[-1][0]
         period = last - self._messages[-2][0] if len(self._messages) > 1 else 0.0
-        return stamp - last > period / 2
+        return abs(last + period - stamp) < min(abs(last - stamp), max_skew)

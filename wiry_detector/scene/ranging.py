@@ -38,70 +38,72 @@ class Placement:
 
 
 def place(found: Detection, view: View, cautious_distance: float) -> Placement:
-    outline = view.mount.level(view.camera.rays(box_outline(found.box)))
-    feet = _feet(found, view, outline)
-    bars, around, hole_share = _depth_points(found, view)
-
-    starts, in_front = _layers(ranges(bars), ranges(around), hole_share)
+    samples = _depth_samples(found, view)
+    starts, in_front = _layers(samples)
     if in_front.any():
-        return _from_depth(found, view, bars, around, starts[in_front][0])
+        return _from_depth(found, view, samples, starts[in_front][0])
     # The bars read like the holes: they lie against a wall, or the sensor sees only the wall.
     wall = starts.min(initial=np.inf)
-    if feet is not None:
+    outline = view.mount.level(view.camera.rays(box_outline(found.box)))
+    if (feet := _feet(found, view, outline)) is not None:
         if ranges(feet)[0] < 0.85 * wall:
             return _from_floor(found, view, outline, feet)
-        return _from_depth(found, view, bars, around, wall)
+        return _from_depth(found, view, samples, wall)
     cautious = _wedge(outline, cautious_distance, _MAX_THICKNESS)
     if len(starts) and view.mount.height is None:
         # With no floor to check it against, the distance is reported but not relied on.
-        placed = _from_depth(found, view, bars, around, wall)
+        placed = _from_depth(found, view, samples, wall)
         return replace(placed, ground=np.vstack([placed.ground, cautious]))
     return Placement("none", None, _bars_at(found, view, cautious_distance), cautious)
 
 
-def _depth_points(found: Detection, view: View) -> tuple[np.ndarray, np.ndarray, float]:
-    """Level points on the bars and elsewhere in the box, and the holes' area over the bars'."""
+@dataclass(frozen=True)
+class _Samples:
+    """Depth points above the floor and within a box, nearest first."""
+
+    level: np.ndarray
+    ranges: np.ndarray
+    on_bars: np.ndarray
+    hole_share: float
+    """The area of the holes over that of the bars."""
+
+
+def _depth_samples(found: Detection, view: View) -> _Samples:
     n_bar_pixels = np.count_nonzero(found.patch)
     if view.depth is None or n_bar_pixels == 0:
-        return np.empty((0, 3)), np.empty((0, 3)), 1.0
+        return _Samples(np.empty((0, 3)), np.empty(0), np.empty(0, bool), 1.0)
     pixels, points = view.depth.sample(found.box, view.camera)
-    points = view.mount.level(points)
+    level = view.mount.level(points)
     columns, rows = pixels[:, 0] - found.origin[0], pixels[:, 1] - found.origin[1]
     height, width = found.patch.shape
     on_bars = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    on_bars[on_bars] = found.patch[rows[on_bars], columns[on_bars]]
-    raised = points[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf)
+    on_bars &= found.patch.take(rows * width + columns, mode="clip")
+    distances = ranges(level)
+    raised = np.flatnonzero(level[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf))
+    order = raised[np.argsort(distances[raised])]
     hole_share = max(found.box[2] * found.box[3] / n_bar_pixels - 1, 0.1)
-    return points[on_bars & raised], points[~on_bars & raised], hole_share
+    return _Samples(level.take(order, axis=0), distances[order], on_bars[order], hole_share)
 
 
-def _layers(
-    bars: np.ndarray, holes: np.ndarray, hole_share: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _layers(samples: _Samples) -> tuple[np.ndarray, np.ndarray]:
     """The ranges at which many bar points begin, in order, and whether few hole points do."""
-    bars, holes = np.sort(bars), np.sort(holes)
+    bars, holes = samples.ranges[samples.on_bars], samples.ranges[~samples.on_bars]
     n_bars = np.searchsorted(bars, bars + _LAYER) - np.arange(len(bars))
     # Counting nearer holes too keeps the far end of a slanting wall from standing out.
     n_holes = np.searchsorted(holes, bars + _LAYER) - np.searchsorted(holes, bars - _MAX_THICKNESS)
     supported = n_bars >= max(3, 0.04 * len(bars))
-    return bars[supported], (n_bars * hole_share > 2 * n_holes)[supported]
+    return bars[supported], (n_bars * samples.hole_share > 2 * n_holes)[supported]
 
 
-def _from_depth(
-    found: Detection, view: View, bars: np.ndarray, around: np.ndarray, start: float
-) -> Placement:
-    def within(points: np.ndarray, near: float, far: float) -> np.ndarray:
-        distances = ranges(points)
-        return points[(distances >= near) & (distances <= far)]
-
-    bars = within(bars, start - _LAYER, start + _MAX_THICKNESS)
+def _from_depth(found: Detection, view: View, samples: _Samples, start: float) -> Placement:
     # A mask often misses a leg, but whatever else is this near within the box is in the way too.
-    solid = np.vstack([bars, within(around, start - 2 * _LAYER, float(ranges(bars).max()))])
+    first, end = np.searchsorted(samples.ranges, (start - 2 * _LAYER, start + _MAX_THICKNESS))
+    end = np.flatnonzero(samples.on_bars[:end])[-1] + 1
     # A stray measurement or two must not decide the distance.
-    n_strays = min(len(solid) // 100, 3)
-    solid = solid[np.argsort(ranges(solid))[n_strays:]]
-    nearest_z = float(view.mount.optical(solid)[:, 2].min())
-    return Placement("depth", _position(found, view, nearest_z), bars, solid[:, :2])
+    first += min((end - first) // 100, 3)
+    solid = samples.level[first:end]
+    position = _position(found, view, float(view.mount.optical(solid)[:, 2].min()))
+    return Placement("depth", position, solid[samples.on_bars[first:end]], solid[:, :2])
 
 
 def _feet(found: Detection, view: View, outline: np.ndarray) -> np.ndarray | None:

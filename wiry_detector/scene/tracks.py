@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import combinations, count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -16,6 +16,8 @@ _GATE = 0.6
 _SPEED_MEMORY = 0.4
 # However slow the camera, a track outlives this many misses.
 _MIN_MISSES = 2
+# The most seconds that one object may take to pass behind another.
+_MAX_PASSING = 4.0
 
 
 @dataclass(eq=False)
@@ -26,6 +28,7 @@ class Track:
     """Centre x, centre y, width and height, in frame diagonals: a new image size changes none."""
     seen_at: float
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
+    expires_at: float = 0.0
     age: float = 0.0
     n_misses: int = 0
     evidence: int = 0
@@ -33,15 +36,29 @@ class Track:
 
     def expected(self, now: float) -> np.ndarray:
         box = self.box.copy()
-        box[:2] += self.velocity * min(now - self.seen_at, 2.0)
+        box[:2] += self.velocity * min(now - self.seen_at, _MAX_PASSING)
         return box
 
-    def follow(self, box: np.ndarray, now: float) -> None:
-        elapsed = now - self.seen_at
-        self.age += elapsed
-        surprise = box[:2] - self.expected(now)[:2]
-        self.velocity += surprise / max(min(self.age, _SPEED_MEMORY), elapsed, 0.1)
-        self.box, self.seen_at = box, now
+    def follow(self, box: np.ndarray, now: float, passing: bool) -> None:
+        elapsed, expected = now - self.seen_at, self.expected(now)
+        surprise = box[:2] - expected[:2]
+        self.age, self.seen_at = self.age + elapsed, now
+        if passing and np.linalg.norm(surprise) < _GATE / 2 * expected[2:].max():
+            # Two objects in line give one box round both, which would stop the track dead.
+            self.box = expected
+        else:
+            self.box = box
+            self.velocity += surprise / max(min(self.age, _SPEED_MEMORY), elapsed, 0.1)
+
+    def is_passing(self, other: "Track", now: float) -> bool:
+        """Whether the two overlap, and move so that they will soon part."""
+        if not all(one.confirmed and one.age >= _SPEED_MEMORY for one in (self, other)):
+            return False
+        mine, theirs = self.expected(now), other.expected(now)
+        reach = (mine[2:] + theirs[2:]) / 2
+        overlap = (np.abs(mine[:2] - theirs[:2]) < reach).all()
+        parting = (np.abs(self.velocity - other.velocity) * _MAX_PASSING > 2 * reach).any()
+        return bool(overlap and parting)
 
 
 class Tracker:
@@ -59,13 +76,17 @@ class Tracker:
         """The track of each detection. `now` must grow from call to call."""
         boxes = [_relative_box(found) for found in detections]
         matches = self._match(detections, boxes, now)
+        passing: set[Track] = set()
+        for one, other in combinations(self.tracks, 2):
+            if one.is_passing(other, now):
+                passing |= {one, other}
         for track in self.tracks:
             track.n_misses += 1
         tracks = []
         for index, (found, box) in enumerate(zip(detections, boxes, strict=True)):
             if index in matches:
                 track = matches[index]
-                track.follow(box, now)
+                track.follow(box, now, track in passing)
             else:
                 track = Track(next(self._ids), found.label, box, now)
                 self.tracks.append(track)
@@ -76,10 +97,12 @@ class Tracker:
         for track in self.tracks:
             if track.n_misses:
                 track.evidence = max(track.evidence - 1, 0)
+            if not track.n_misses or (track in passing and now - track.seen_at < _MAX_PASSING):
+                track.expires_at = now + settings.track_timeout
         self.tracks = [
             track
             for track in self.tracks
-            if track.n_misses <= _MIN_MISSES or now - track.seen_at <= settings.track_timeout
+            if track.n_misses <= _MIN_MISSES or now <= track.expires_at
         ]
         return tracks
 
