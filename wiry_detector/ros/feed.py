@@ -19,7 +19,7 @@ class CameraFeed:
     def __init__(self, node: Node, pipeline: Pipeline, health: Health) -> None:
         self._node, self._pipeline, self._health = node, pipeline, health
         self._worker = NewestFrameWorker(pipeline.process)
-        self._last_image = time.monotonic()
+        self._opened = self._last_image = time.monotonic()
         calibration = pipeline.calibration
         self.image = Input(node, "image", IMAGE_TYPES, self._on_image)
         self._depth = Input(node, "depth", IMAGE_TYPES, pipeline.depths.add)
@@ -38,6 +38,8 @@ class CameraFeed:
         self.image.match(reliability)
 
     def report_silence(self) -> None:
+        if time.monotonic() - self._opened < _SECONDS_OF_SILENCE:
+            return
         if time.monotonic() - self._last_image > _SECONDS_OF_SILENCE:
             self._health.report(Problem.NO_IMAGES, self.image.explain_silence())
         elif self._depth.expected and not self._pipeline.depths.flowing:

@@ -32,6 +32,7 @@ class Input:
         self._publishers = self._node.get_publishers_info_by_topic(self.topic)
         usable = [one for one in self._publishers if one.topic_type in self._types]
         if usable:
+            # Image sorts after CompressedImage, so a mix of the two cannot make this waver.
             kind = self._types[max(one.topic_type for one in usable)]
             reliable = not any(map(_is_best_effort, usable))
             # A calibration may be published once and latched. A latched image is only stale.
@@ -71,6 +72,7 @@ class Input:
             for topic, types in self._node.get_topic_names_and_types()
             if set(types) & set(self._types)
             and topic != self.topic
+            and self._node.count_publishers(topic)
             and not topic.startswith(self._node.get_fully_qualified_name() + "/")
         ]
         return f"{facts}; other topics of this kind: {', '.join(sorted(others)) or 'none'}"

@@ -1,5 +1,6 @@
 """The executables: start a node, and stop it promptly whatever it is doing."""
 
+import gc
 import os
 import signal
 import sys
@@ -41,6 +42,8 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
 
+    # By default the worker may wait 5 ms for the executor after each of its kernels.
+    sys.setswitchinterval(0.0002)
     stopping = threading.Event()
 
     def work() -> None:
@@ -76,6 +79,9 @@ def _spin(create_node: Callable[[], Any], stopping: threading.Event) -> None:
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
         node = create_node()
+        # numba leaves so many objects behind that one full collection would cost several frames.
+        gc.collect()
+        gc.freeze()
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
