@@ -29,8 +29,10 @@ setup(
     ],
     # For a workstation. colcon installs none of these: a robot gets package.xml's shorter list.
     install_requires=[
+        # numba fails to import if it finds an older one, as among a system's own packages.
+        "coverage>=7.6.1",
         "lightgbm>=4",
-        "numba>=0.56",
+        "numba>=0.56,!=0.58.0",  # that release accepts numpy 1.21, then refuses to import
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
         "pillow",
@@ -40,12 +42,22 @@ setup(
         "rich",
         "scikit-learn",
         "scipy>=1.8",
+        "threadpoolctl",
         "typer",
     ],
     extras_require={
         "bench": ["onnxruntime", "trimesh"],
         "test": ["pytest"],
-        "dev": ["hypothesis", "import-linter", "mypy", "onnx", "rosbags", "ruff", "types-PyYAML"],
+        "dev": [
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "onnx",
+            "rosbags",
+            "ruff",
+            "setuptools>=70.1",
+            "types-PyYAML",
+        ],
     },
     entry_points={
         "console_scripts": [

@@ -16,6 +16,7 @@ from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.serialization import deserialize_message, serialize_message
 from vision_msgs.msg import Detection2DArray
 
+from test.checkout import ROOT
 from tools.rig import header_at, wait_for
 from wiry_detector import Detection
 from wiry_detector.resources import resource
@@ -24,7 +25,6 @@ from wiry_detector.ros.outputs import Outputs
 from wiry_detector.ros.parameters import NodeSettings
 from wiry_detector.scene.scene import Sighting
 
-ROOT = Path(__file__).resolve().parents[2]
 DEFAULTS = {spec.name: spec.default for spec in fields(NodeSettings)} | {"heights": [0, 0]}
 
 

@@ -1,0 +1,39 @@
+"""The ways in which the node ends up on a robot."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from test.checkout import ROOT, USE_SHIPPED_FILES, copy_sources
+from test.ros.robot import LADDER
+
+
+@pytest.mark.parametrize("flags", [[], ["--symlink-install"]], ids=["copied", "symlinked"])
+def test_a_colcon_install_has_its_executables_and_finds_its_files(tmp_path, flags):
+    copy_sources(tmp_path / "src" / "wiry_detector")
+    paths = [path for path in os.environ["PYTHONPATH"].split(":") if Path(path) != ROOT]
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ":".join(paths)}, "text": True}
+    subprocess.run([sys.executable, "-m", "colcon", "build", *flags], check=True, **options)
+
+    install = tmp_path / "install" / "wiry_detector"
+    for name in ("detector", "clip_player"):
+        assert os.access(install / "lib" / "wiry_detector" / name, os.X_OK)
+    assert (install / "share" / "wiry_detector" / "launch" / "demo.launch.xml").is_file()
+    sourced = ["sh", "-c", '. install/setup.sh && exec "$@"', "sh"]
+    command = [*sourced, sys.executable, "-c", USE_SHIPPED_FILES]
+    location, label = subprocess.check_output(command, **options).split()
+    assert location.startswith(str(tmp_path)) and label == "ladder"
+
+
+def test_the_node_works_with_numpy_2_from_pip_over_its_ros(start):
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    newest = ROOT / ".venv" / "lib" / version / "site-packages"
+    if not any(newest.glob("numpy-2*")):
+        pytest.skip("needs the numpy 2 that `make venv` installs")
+    robot = start(env={"PYTHONPATH": f"{newest}:{os.environ['PYTHONPATH']}"})
+    robot.listen("mask")
+    assert str(newest / "numpy") in Path(f"/proc/{robot.node.process.pid}/maps").read_text()
+    assert 255 in robot.show(LADDER, output="mask").data
