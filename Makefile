@@ -8,7 +8,7 @@ ROS := tools/with-ros --isolated python3
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training approach false_obstacles crossing)
 NODE_BENCHES := $(addprefix bench-,node soak)
 
-.PHONY: demo test lint test-core test-ros bench venv clip $(OFFLINE_BENCHES) $(NODE_BENCHES)
+.PHONY: demo test lint test-core test-ros bench venv clip picture $(OFFLINE_BENCHES) $(NODE_BENCHES)
 # Timings mean nothing when they share the machine.
 .NOTPARALLEL:
 
@@ -40,6 +40,9 @@ $(NODE_BENCHES): bench-%:
 
 clip: venv
 	$(RUN) tools/render/clip.py
+
+picture: venv
+	$(RUN) tools/render/picture.py
 
 venv: .venv/installed
 

@@ -20,7 +20,7 @@ def main() -> None:
     ladder = load_prop(LADDER, (215, 120, 40)).at(0, 0, 3.6)
     props = [
         ladder,
-        load_prop("blendswap-cc-0_oakChair", (50, 80, 125)).at(1.0, 1.5, 3.6),
+        load_prop("scopia_office_chair", (95, 80, 70)).at(1.0, 1.5, 3.6),
         load_prop("blendswap-cc-0_designChair", (60, 55, 170)).at(1.1, -1.4, 2.6),
     ]
     images, depths, distances = [], {}, []

@@ -25,11 +25,12 @@ def demo(
     from wiry_detector.data.video import write_video
 
     clip, video = Clip(), output / "demo.mp4"
-    write_video(video, _overlays(clip), clip.rate)
+    write_video(video, overlays(clip), clip.rate)
     typer.echo(f"Wrote {video}")
 
 
-def _overlays(clip: "Clip") -> Iterator["np.ndarray"]:
+def overlays(clip: "Clip") -> Iterator["np.ndarray"]:
+    """Each frame with what was found drawn on it. Raises at the end if that was nothing."""
     from wiry_detector import overlay
     from wiry_detector.detector import Detector
     from wiry_detector.scene.camera import Camera
