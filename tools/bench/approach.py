@@ -1,0 +1,95 @@
+"""Drives at a rendered ladder from 4 m to 1 m, and scores the obstacles and the distances."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tools.bench.scenes import (
+    CAMERA_HEIGHT,
+    FLOOR_VIEW,
+    RATE,
+    photographs,
+    random_ladder,
+    random_room,
+)
+from tools.bench.targets import report
+from tools.render.room import CAMERA, Pose, Rendering, with_sensor_noise
+from wiry_detector import Detector
+from wiry_detector.scene.depth import Depth
+from wiry_detector.scene.mount import bearings, ranges
+from wiry_detector.scene.scene import Scene, Sighting
+from wiry_detector.scene.settings import SceneSettings
+
+N_APPROACHES = 20
+SPEED = 0.5
+
+
+def poor_depth(rendering: Rendering, rng: np.random.Generator) -> np.ndarray:
+    """35% of the bars' pixels are empty and 35% show what is behind; noise is 1 cm at 2 m."""
+    luck = rng.random(rendering.depth.shape, np.float32)
+    depth = np.where(luck < 0.35, rendering.empty_depth, rendering.depth)
+    depth[(luck > 0.65) & (rendering.depth < rendering.empty_depth)] = 0
+    return depth + 0.0025 * depth**2 * rng.standard_normal(depth.shape, np.float32)
+
+
+def approach(photo: Path, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, ...]]:
+    """Each frame's image and depth, and the ladder's vertices in the optical frame."""
+    room, ladder = random_room(photo, rng), random_ladder(rng)
+    vertices = ladder.triangles.reshape(-1, 3)
+    side, phase = rng.uniform(-0.15, 0.15), rng.uniform(0, 2 * np.pi)
+    for distance in np.arange(4.0, 1.0, -SPEED / RATE):
+        yaw = 0.06 * np.sin(2 * distance + phase)
+        pose = Pose(vertices[:, 0].min() - distance, side, CAMERA_HEIGHT, yaw)
+        rendering = room.render(pose, [ladder])
+        image = with_sensor_noise(rendering.image, rng)
+        yield image, poor_depth(rendering, rng), pose.optical(vertices)
+
+
+def judge(sightings: list[Sighting], cloud: np.ndarray, ladder: np.ndarray) -> list[float]:
+    """The true range, the range of the obstacle in its direction, and the distance's error."""
+    truth, cloud = FLOOR_VIEW.mount.level(ladder), FLOOR_VIEW.mount.level(cloud)
+    towards = (bearings(cloud) >= bearings(truth).min()) & (
+        bearings(cloud) <= bearings(truth).max()
+    )
+    columns = CAMERA.pixels(ladder)[:, 0]
+    distances = [
+        one.distance
+        for one in sightings
+        if columns.min() < one.detection.box[0] + one.detection.box[2] / 2 < columns.max()
+    ]
+    error = abs(distances[0] / ladder[:, 2].min() - 1) if distances else np.nan
+    return [ranges(truth).min(), ranges(cloud[towards]).min(initial=np.inf), error]
+
+
+def summarise(name: str, rows: list[list[float]], max_error: float) -> None:
+    true, nearest, error = np.array(rows).T
+    print(f"{name}, {len(rows)} frames")
+    report("  frames with an obstacle, %", 100 * np.isfinite(nearest).mean(), at_least=95)
+    report("  frames with a distance, %", 100 * np.isfinite(error).mean())
+    report("  median distance error, %", 100 * np.nanmedian(error), at_most=max_error)
+    # A frame with no obstacle counts as too far.
+    excess = (nearest - true)[true < 2]
+    report("  inside 2 m, nearest point <= 10 cm too far, %", 100 * (excess <= 0.1).mean(), 95)
+    report("  inside 2 m, nearest point less the truth, median cm", 100 * np.median(excess))
+
+
+def main() -> None:
+    photos, rng = photographs(__doc__)
+    detector = Detector.load("ladder")
+    with_depth, floor_alone = [], []
+    for photo in photos[:N_APPROACHES]:
+        scenes = Scene(SceneSettings()), Scene(SceneSettings())
+        for index, (image, depth, ladder) in enumerate(approach(photo, rng)):
+            found = detector.detect(image)
+            views = replace(FLOOR_VIEW, depth=Depth(depth, CAMERA)), FLOOR_VIEW
+            for scene, view, rows in zip(scenes, views, (with_depth, floor_alone), strict=True):
+                sightings = scene.update(index / RATE, found, view)
+                rows.append(judge(sightings, scene.obstacles(view), ladder))
+    summarise("With poor depth", with_depth, max_error=5)
+    summarise("From the floor alone", floor_alone, max_error=10)
+
+
+if __name__ == "__main__":
+    main()

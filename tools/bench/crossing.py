@@ -1,0 +1,64 @@
+"""Two rendered ladders of one colour pass each other: does each keep its id?"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tools.bench.scenes import CAMERA_HEIGHT, RATE, photographs, random_ladder, random_room
+from tools.bench.targets import report
+from tools.render.room import CAMERA, Pose, with_sensor_noise
+from wiry_detector import Detector
+from wiry_detector.scene.scene import Scene, Sighting
+from wiry_detector.scene.settings import SceneSettings
+
+N_CLIPS = 10
+SECONDS = 4
+
+
+def crossing(photo: Path, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each frame, and the (2, 2) first and last columns of the two ladders in it."""
+    room, ladder = random_room(photo, rng), random_ladder(rng)
+    pose, yaw = Pose(-4.6, 0, CAMERA_HEIGHT), rng.uniform(0, 2 * np.pi)
+    for y in np.linspace(-1.2, 1.2, int(SECONDS * RATE)):
+        pair = [ladder.at(0.2, y), ladder.at(-0.7, -y, yaw)]
+        columns = [CAMERA.pixels(pose.optical(one.triangles.reshape(-1, 3)))[:, 0] for one in pair]
+        spans = np.array([(one.min(), one.max()) for one in columns])
+        yield with_sensor_noise(room.render(pose, pair).image, rng), spans
+
+
+def note_ids(ids: tuple[set, set], sightings: list[Sighting], spans: np.ndarray) -> None:
+    """While the ladders overlap, a box cannot be said to be one's or the other's."""
+    if spans[:, 0].max() < spans[:, 1].min():
+        return
+    for (left, right), seen in zip(spans, ids, strict=True):
+        for one in sightings:
+            if left < one.detection.box[0] + one.detection.box[2] / 2 < right:
+                seen.add((one.id, bool(spans[0, 0] < spans[1, 0])))
+                break
+
+
+def kept(ids: tuple[set, set]) -> bool:
+    """Each was seen before and after the crossing, always under one id of its own."""
+    names = [{name for name, _ in seen} for seen in ids]
+    return (
+        all(len(seen) == 2 for seen in ids)
+        and len(names[0]) == len(names[1]) == 1
+        and (names[0] != names[1])
+    )
+
+
+def main() -> None:
+    photos, rng = photographs(__doc__)
+    detector = Detector.load("ladder")
+    n_kept = 0
+    for photo in photos[:N_CLIPS]:
+        scene, ids = Scene(SceneSettings()), (set(), set())
+        for index, (image, spans) in enumerate(crossing(photo, rng)):
+            note_ids(ids, scene.update(index / RATE, detector.detect(image), None), spans)
+        n_kept += kept(ids)
+    report(f"clips of {N_CLIPS} in which both ladders keep their ids", n_kept, at_least=N_CLIPS)
+
+
+if __name__ == "__main__":
+    main()

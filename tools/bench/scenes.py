@@ -1,0 +1,43 @@
+"""What the benchmarks on rendered scenes have in common."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tools.render.meshes import DATA, LADDER, Prop, load_prop
+from tools.render.room import CAMERA, Room, floor_boards
+from wiry_detector.scene.mount import Mount
+from wiry_detector.scene.view import View
+
+RATE = 30.0
+CAMERA_HEIGHT = 0.3
+FLOOR_VIEW = View(CAMERA, Mount.from_angles(CAMERA_HEIGHT))
+
+
+def photographs(description: str) -> tuple[list[Path], np.random.Generator]:
+    """Reads the command line; returns the rooms to use in a seeded order, and the generator."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument(
+        "--rooms", type=Path, default=DATA / "rooms" / "test", help="choose settings on others"
+    )
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    if not (options.rooms.is_dir() and (DATA / "meshes").is_dir()):
+        print(f"Skipped: {options.rooms} or {DATA / 'meshes'} is absent.")
+        sys.exit(0)
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(options.seed)
+    photos = sorted(options.rooms.iterdir())
+    return [photos[index] for index in rng.permutation(len(photos))], rng
+
+
+def random_room(photo: Path, rng: np.random.Generator) -> Room:
+    colour = rng.uniform(70, 190) * np.array([rng.uniform(0.6, 1), rng.uniform(0.8, 1), 1])
+    return Room(photo, rng.uniform(1.2, 2.5), floor_boards(colour, rng))
+
+
+def random_ladder(rng: np.random.Generator) -> Prop:
+    return load_prop(LADDER, tuple(rng.uniform(20, 250, 3))).at(0, 0, rng.uniform(0, 2 * np.pi))
