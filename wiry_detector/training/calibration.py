@@ -16,7 +16,7 @@ from wiry_detector.training.workshop import Workshop
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.
 CLUTTER_WEIGHT = 2.0
 SNAPS = (0.0, 0.25, 0.5, 0.75, 1.0)
-VOTED_OUT = 0.05  # the share of proposed objects whose votes may fall below the threshold
+VOTED_OUT = 0.04  # the share of proposed objects whose votes may fall below the threshold
 
 
 def vote_threshold(held_out: Sequence[SearchedScene]) -> float:

@@ -90,7 +90,7 @@ def train_outliner(
             view = boxes.widen(box, outline.MARGIN) - [cols.start, rows.start] * 2
             crop(instance.coverage[None], view, outline.NO_OFFSET, 1 / 255, coverage)
         if coverage.any() or not overlap:  # between the two, it is unclear whose bars to mark
-            _judge_bars(*shard.tensor(outline.MASK_TENSOR), coverage)
+            judge_bars(*shard.tensor(outline.MASK_TENSOR), coverage)
         verdict, errors = shard.tensor(outline.VERDICT_TENSOR)
         return judge_verdict(verdict[0, 0], box, searched.truth, 0.5, errors[0, 0])
 
@@ -157,7 +157,7 @@ def _input_size(aspect: float, area: int, multiple: int) -> tuple[int, int]:
 
 
 @kernel
-def _judge_bars(blocks: np.ndarray, errors: np.ndarray, coverage: np.ndarray) -> None:
+def judge_bars(blocks: np.ndarray, errors: np.ndarray, coverage: np.ndarray) -> None:
     """Set the slopes of the cross-entropy of every pixel."""
     height, width, _ = coverage.shape
     weight = np.float32(25 / (height * width))

@@ -58,7 +58,7 @@ class Scene:
             for instance in self.instances:
                 before = int(instance.coverage.sum())
                 instance.coverage = (instance.coverage * clear[instance.window]).astype(np.uint8)
-                instance.counted &= bool(instance.coverage.sum() > 0.35 * before)
+                instance.counted &= bool(instance.coverage.sum() > 0.3 * before)
 
 
 class SceneMaker:
@@ -87,7 +87,7 @@ class SceneMaker:
             for _ in range(random.choice(3, p=shares)):
                 self._paste_object(scene, random)
         for instance in list(scene.instances):
-            if instance.wanted and random.random() < (0.35 if scene.shape == SHAPES[0] else 0.12):
+            if instance.wanted and random.random() < (0.4 if scene.shape == SHAPES[0] else 0.12):
                 self._hide_part(scene, instance, random)
         scene.image = degrade(scene.image, random)
         return scene
@@ -145,8 +145,8 @@ class SceneMaker:
     def _hide_part(self, scene: Scene, instance: Instance, random: np.random.Generator) -> None:
         """Put a piece of another photo over a band of the object, most often at one end."""
         low, high = instance.box[:2].copy(), instance.box[2:].copy()
-        size, axis, share = high - low, int(random.random() < 0.6), random.uniform(0.15, 0.45)
-        start = np.clip(random.uniform(-0.4, 1.4), 0, 1) * (1 - share)
+        size, axis, share = high - low, random.integers(2), random.uniform(0.18, 0.45)
+        start = np.clip(random.uniform(-0.3, 1.3), 0, 1) * (1 - share)
         low[axis], high[axis] = low[axis] + size[axis] * np.array([start, start + share])
         spill = random.uniform(0, 0.3, (2, 2)) * size * (random.random() < 0.7)
         spill[:, axis] *= (start == 0, start == 1 - share)
