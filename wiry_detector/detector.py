@@ -61,7 +61,7 @@ class Detector:
         searchers = self._searchers
         by_level = self._workers.map(lambda job, n: searchers[n].search(*job, shape), levels)
         candidates = [c for found in by_level for c in found if _in_range(c, shape, heights)]
-        candidates = [c for c in without_repeats(candidates) if c.may_reach(self.min_score)]
+        candidates = [c for c in without_repeats(candidates) if c.score >= self.min_score]
         findings = self._workers.map(lambda job, n: searchers[n].outline(job), candidates)
 
         accepted = [f for f in without_repeats(findings) if f.score >= self.min_score]

@@ -1,5 +1,8 @@
 """Sharing independent jobs among threads. Kernels release the GIL, so they run side by side."""
 
+import ctypes
+import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
@@ -7,13 +10,20 @@ from typing import Any, TypeVar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
+_current_core = ctypes.PyDLL(None).sched_getcpu
+
 
 class Workers:
     """The calling thread and `threads - 1` others."""
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
-        self._pool = ThreadPoolExecutor(max(threads - 1, 1), "wiry")
+        self._thread_ids: list[int] = []
+        self._avoided: tuple[int, int] | None = None
+        ids = self._thread_ids
+        self._pool = ThreadPoolExecutor(
+            max(threads - 1, 1), "wiry", lambda: ids.append(threading.get_native_id())
+        )
 
     def map(self, work: Callable[[Job, int], Result], jobs: Sequence[Job]) -> list[Result]:
         """Return `work(job, thread number)` for each job, in order. Put long jobs first."""
@@ -28,6 +38,7 @@ class Workers:
                 for _ in waiting:  # after an error or Ctrl-C, leave the others nothing to start
                     pass
 
+        self._keep_others_off_this_core()
         others = [self._pool.submit(take_jobs, n) for n in range(1, min(self.threads, len(jobs)))]
         try:
             take_jobs(0)
@@ -38,5 +49,15 @@ class Workers:
             other.result()
         return results
 
+    def _keep_others_off_this_core(self) -> None:
+        """Linux, above all in a virtual machine, tends to wake a thread on the waker's own core,
+        and a frame is over before it moves either of them."""
+        now = _current_core(), len(self._thread_ids)
+        if self._thread_ids and now != self._avoided:
+            self._avoided, allowed = now, os.sched_getaffinity(0)
+            for thread_id in self._thread_ids:
+                os.sched_setaffinity(thread_id, allowed - {now[0]} or allowed)
+
     def close(self) -> None:
         self._pool.shutdown()
+        self._thread_ids.clear()

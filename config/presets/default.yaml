@@ -14,5 +14,5 @@ voter_trees: 4
 voter_depth: 10
 
 empty_scenes: 2000      # searched for hard negatives, in each of four rounds
-screen_samples: 480000  # boxes shown to the screen
+screen_samples: 650000  # boxes shown to the screen
 outliner_samples: 95000 # boxes shown to the outliner

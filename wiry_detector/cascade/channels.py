@@ -18,7 +18,14 @@ from wiry_detector.cascade.grid import (
     Grid,
     blur,
 )
-from wiry_detector.cascade.simd import add16, shift_right16, subtract16
+from wiry_detector.cascade.simd import (
+    add8,
+    add16,
+    shift_right8,
+    shift_right16,
+    subtract8,
+    subtract16,
+)
 from wiry_detector.jit import inlined, kernel
 
 BORDER = 2  # a ridge compares a pixel with those this far to either side
@@ -101,12 +108,12 @@ def _gamma(value: int) -> np.uint8:
 
 
 @inlined
-def _strength(contrast: np.int16) -> np.uint8:
+def _strength(contrast: np.uint8) -> np.uint8:
     """Drop noise and flatten high contrast, so that a faint bar counts beside a bright window."""
-    steep = subtract16(add16(contrast, contrast), i16(4))
-    middle = add16(shift_right16(contrast, i16(1)), i16(14))
-    flat = add16(shift_right16(contrast, i16(3)), i16(36))
-    return u8(max(min(steep, middle, flat, i16(MAX_STRENGTH)), i16(0)))
+    above_noise = subtract8(min(max(contrast, u8(2)), u8(64)), u8(2))
+    middle = add8(shift_right8(contrast, u8(1)), u8(14))
+    flat = add8(shift_right8(contrast, u8(3)), u8(36))
+    return min(add8(above_noise, above_noise), middle, flat, u8(MAX_STRENGTH))
 
 
 @inlined
@@ -165,14 +172,14 @@ def _edge_row(colours: np.ndarray, y: int, strengths: np.ndarray, orientations: 
             + i16(ay > i16(5 * ax))
         )
         orientations[x] = u8(i16(8 - steepness) if i16(gx ^ gy) < 0 else steepness) & 7
-        strengths[x] = _strength(shift_right16(size, i16(2)))
+        strengths[x] = _strength(u8(min(shift_right16(size, i16(2)), i16(255))))
 
 
 @inlined
 def _ridge(one: np.uint8, centre: np.uint8, other: np.uint8) -> np.uint8:
     """How far the centre lies above both of its neighbours, or below both."""
     between = min(max(centre, min(one, other)), max(one, other))
-    return u8(max(centre, between) - min(centre, between))
+    return subtract8(max(centre, between), min(centre, between))
 
 
 @inlined
@@ -187,7 +194,7 @@ def _ridge_row(colours: np.ndarray, y: int, dy: int, dx: int, strengths: np.ndar
             _ridge(green[0][x], green[1][x], green[2][x]),
             _ridge(red[0][x], red[1][x], red[2][x]),
         )
-        strengths[x] = _strength(i16(contrast))
+        strengths[x] = _strength(contrast)
 
 
 @inlined

@@ -26,6 +26,8 @@ def multiply(
         n_runs = min(2 if runs_left == 4 else runs_left, MAX_TILE_RUNS)  # 2 + 2 beats 3 + 1
         row = 0
         while row < n_rows:
+            if not add and n_rows >= TILE_ROWS:
+                row = min(row, n_rows - TILE_ROWS)  # redoing a few rows beats single ones
             whole = row + TILE_ROWS <= n_rows
             if whole and n_runs == 1:
                 _tile1(left, right, result, row, col, bias, add, floor)

@@ -15,10 +15,7 @@ from wiry_detector.cascade.screen import Screen
 from wiry_detector.detections import Detection
 from wiry_detector.stopwatch import Stopwatch
 
-MIN_SCREEN_ODDS = -3.0
-# The outliner may raise the screen's log-odds by no more than this. A box that could not reach
-# the score asked for then needs no outline, and skipping it changes no result.
-MAX_RAISE = 1.0
+MIN_SCREEN_ODDS = -4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +29,10 @@ class Candidate:
     image: np.ndarray
     survivors: np.ndarray
 
-    def may_reach(self, score: float) -> bool:
-        return bool(expit(self.odds + MAX_RAISE) >= score)
+    @property
+    def score(self) -> float:
+        """The most that its finding can score."""
+        return float(expit(self.odds))
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +102,8 @@ class Searcher:
             + weights.constant
         )
         self.stopwatch.lap("outlines")
-        return Finding(model, box, min(odds, candidate.odds + MAX_RAISE), candidate, found)
+        # Never surer than the screen, so a candidate below the score asked for needs no outline.
+        return Finding(model, box, min(odds, candidate.odds), candidate, found)
 
     def exercise(self) -> None:
         """Reach every kernel, including those that a frame with no object would not."""

@@ -61,18 +61,21 @@ def _arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[
     return [_unpack(context, builder, *pair) for pair in zip(signature.args, values, strict=True)]
 
 
-def _int16_operation(instruction: str) -> Any:
+def _narrow_operation(kind: Any, instruction: str) -> Any:
     @intrinsic
     def operation(typing: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             return getattr(builder, instruction)(*values)
 
-        return types.int16(types.int16, types.int16), generate
+        return kind(kind, kind), generate
 
     return operation
 
 
-add16, subtract16, shift_right16 = map(_int16_operation, ("add", "sub", "ashr"))
+add16, subtract16, shift_right16 = (
+    _narrow_operation(types.int16, i) for i in ("add", "sub", "ashr")
+)
+add8, subtract8, shift_right8 = (_narrow_operation(types.uint8, i) for i in ("add", "sub", "lshr"))
 
 
 def _spread(builder: Any, vector: Any, scalar: Any) -> Any:

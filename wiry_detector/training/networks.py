@@ -25,8 +25,8 @@ from wiry_detector.training.workshop import Workshop
 
 SCREEN_LAYERS = (
     Layer("halve", 0, 32),
-    Layer("halve", 1, 48),
-    Layer("keep", 2, 48, skip=2),
+    Layer("halve", 1, 32),
+    Layer("keep", 2, 32, skip=2),
     Layer("halve", 3, 64),
     Layer("dense", 4, 64),
     Layer("dense", 5, 16, rectified=False),

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from wiry_detector.cascade.model import Calibration, Cascade, Model
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES
+from wiry_detector.errors import InputError
 from wiry_detector.training.box_samples import search_scenes
 from wiry_detector.training.calibration import calibrate, vote_threshold
 from wiry_detector.training.examples import Example, load_example
@@ -57,6 +58,11 @@ def train(
     cascade = Cascade(phases, grow_voters(shop, scenes, phases), min_votes=0.0)
     searched, searched_trials = (search_scenes(shop, part, cascade) for part in (scenes, trials))
     cascade = replace(cascade, min_votes=vote_threshold(searched_trials))
+
+    if not any(scene.proposed_objects for scene in searched):
+        raise InputError(
+            f"no {data.label} stands out from its images; check that the masks fit them"
+        )
 
     sizes = np.array([c.size for example in growing for c in example.cutouts if not c.crowd])
     aspect = float(np.median(sizes[:, 0] / sizes[:, 1]))

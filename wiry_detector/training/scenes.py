@@ -226,7 +226,7 @@ def _place(
     counted = not cutout.crowd and size.prod() > MIN_IN_FRAME * min(
         full_size.prod(), 2 * np.prod(shape)
     )
-    counted = counted and size.min() >= 8 and size[1] >= 0.3 * SHORTEST
+    counted = counted and size.min() >= 3 and size[1] >= 0.3 * SHORTEST
     in_octave = 0.92 * LOWEST < full_size[1] < 1.1 * HIGHEST
     instance = Instance(box, warped[..., 3].copy(), window, bool(counted), bool(in_octave))
     return instance, np.ascontiguousarray(warped[..., :3])

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeRegressor
 from wiry_detector.cascade.grid import CELL, N_PLANES, REACH
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase, Trees
+from wiry_detector.errors import InputError
 from wiry_detector.training import cells
 from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
@@ -35,6 +36,8 @@ def grow_voters(shop: Workshop, scenes: Sequence[Scene], phases: Sequence[Phase]
         return cells.read_probes(grid.planes, chosen, grid.offsets(probes)), votes
 
     values, votes = map(np.concatenate, zip(*shop.each_scene(scenes, phases, read), strict=True))
+    if not len(values):
+        raise InputError("the training images show no edges on the objects")
     values = np.asfortranarray(values, np.float32)
     trees = cells.empty_trees(settings.voter_trees, settings.voter_depth, (5,), np.float32)
 
