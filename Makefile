@@ -5,7 +5,7 @@ BIN := .venv/bin
 RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
 ROS := tools/with-ros --isolated python3
 
-OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training approach false_obstacles crossing)
+OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing)
 NODE_BENCHES := $(addprefix bench-,node soak)
 
 .PHONY: demo test lint test-core test-ros bench venv clip picture $(OFFLINE_BENCHES) $(NODE_BENCHES)

@@ -55,11 +55,15 @@ class Detector:
         shape = frame.shape[0], frame.shape[1]
         heights = self._heights_for(shape)
         self._prepare(shape, heights)
-        levels = list(zip(self._levels, self._pyramid.build(frame), strict=True))
-        self.stopwatch.lap("pyramid")
-
+        self._pyramid.load(frame)
         searchers = self._searchers
-        by_level = self._workers.map(lambda job, n: searchers[n].search(*job, shape), levels)
+
+        def search(level: int, thread: int) -> list[Candidate]:
+            image = self._pyramid.image(level)
+            searchers[thread].stopwatch.lap("pyramid")
+            return searchers[thread].search(self._levels[level], image, shape)
+
+        by_level = self._workers.map(search, range(len(self._levels)))
         candidates = [c for found in by_level for c in found if _in_range(c, shape, heights)]
         candidates = [c for c in without_repeats(candidates) if c.score >= self.min_score]
         findings = self._workers.map(lambda job, n: searchers[n].outline(job), candidates)

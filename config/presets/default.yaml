@@ -5,7 +5,7 @@ scenes: 7000            # varied scenes made from the other images
 
 # The cascade, an entry for each phase.
 apertures: [16, 40, 72, 96, 96]   # how far the probes reach, in pixels of a 96-192 px object
-trees: [24, 40, 48, 56, 56]
+trees: [24, 32, 40, 48, 48]
 keep: 0.97              # share of the held-out object cells that each phase lets through
 cells: 120000           # cells that a phase learns from, half of them on objects
 probes: 640             # probes that a phase chooses from
@@ -14,5 +14,5 @@ voter_trees: 4
 voter_depth: 10
 
 empty_scenes: 2000      # searched for hard negatives, in each of four rounds
-screen_samples: 650000  # boxes shown to the screen
-outliner_samples: 95000 # boxes shown to the outliner
+screen_samples: 700000  # boxes shown to the screen
+outliner_samples: 110000 # boxes shown to the outliner

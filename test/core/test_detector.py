@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 import tracemalloc
 
 import cv2
@@ -26,7 +28,7 @@ def ladder(detector, frame):
 
 
 def test_the_mask_lies_in_the_box_and_leaves_the_holes_open(ladder, frame):
-    x, y, width, height = ladder.box
+    _, _, width, height = ladder.box
     assert ladder.label == "ladder" and ladder.score > 0.9 and 1.5 < height / width < 4
     assert ladder.mask.shape == frame.shape[:2] and ladder.mask.dtype == bool
     assert drawn.overlap(cv2.boundingRect(ladder.mask.view(np.uint8)), ladder.box) > 0.85
@@ -110,6 +112,25 @@ def test_several_models_find_what_each_finds_alone(trestles, frame):
     alone = [summary(Detector.load(model).detect(image)) for model in models]
     assert all(alone)
     assert sorted(summary(Detector.load(models).detect(image))) == sorted(alone[0] + alone[1])
+
+
+def test_warming_up_leaves_nothing_to_compile():
+    script = """
+import gc, numba
+from wiry_detector import Detector
+from wiry_detector.data.clip import Clip
+
+def compiled():
+    kernels = [k for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher]
+    return sum(len(k.signatures) for k in kernels)
+
+detector = Detector.load("ladder", min_score=0)
+detector.warm_up()
+before = compiled()
+assert sum(len(detector.detect(f.image[:, ::n])) for f in Clip().frames() for n in (1, 2))
+assert compiled() == before > 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_frame_allocates_no_buffers(detector, frame):

@@ -35,11 +35,12 @@ def run_training(data: Path, model: Path, *options: str) -> dict[str, float]:
     }
 
 
-def trained(name: str) -> Path:
-    """The default model of a set's `train`. It is kept until the training code changes."""
-    model = OUT / f"{name}-{_fingerprint()}.npz"
+def trained(name: str, preset: str = "") -> Path:
+    """A model of a set's `train`, kept until the code changes. `preset` is YAML text."""
+    model = OUT / f"{name}-{_fingerprint(preset)}.npz"
     if not model.with_suffix(".json").exists():
-        cost = run_training(DATA / name / "train", model)
+        (OUT / "preset.yaml").write_text(preset)
+        cost = run_training(DATA / name / "train", model, "--preset", str(OUT / "preset.yaml"))
         model.with_suffix(".json").write_text(json.dumps(cost))
     return model
 
@@ -49,11 +50,17 @@ def score(model: Path, images: Path, labels: Path, name: str) -> dict[str, float
     found = OUT / f"found-{name.replace('/', '-')}.json"
     detect = [*WIRY, "detect", images, "-m", model, "--min-score", "0.02", "-o", found]
     subprocess.run(detect, check=True, stderr=subprocess.DEVNULL)
+    return score_file(labels, found)
+
+
+def score_file(labels: Path, found: Path) -> dict[str, float]:
     scorer = [sys.executable, "-W", "ignore", SHARED / "tools" / "score.py", labels, found]
     return json.loads(subprocess.check_output(scorer))
 
 
-def _fingerprint() -> str:
+def _fingerprint(preset: str) -> str:
     folders = ("wiry_detector/cascade", "wiry_detector/training", "config/presets")
     files = sorted(path for f in folders for path in (ROOT / f).iterdir() if path.is_file())
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()[:8]
+    return hashlib.sha256(
+        b"".join(path.read_bytes() for path in files) + preset.encode()
+    ).hexdigest()[:8]

@@ -38,8 +38,8 @@ class Program(NamedTuple):
     """A network's structure as kernels read it."""
 
     table: np.ndarray  # int64 (layers, 12): bounds of the six index lists, then OUT_START...
-    index: np.ndarray  # int64: the index lists, end to end
-    count: np.ndarray  # int64: 0, 1, 2, ...
+    lists: np.ndarray  # int64: the index lists, end to end
+    ramp: np.ndarray  # int64: 0, 1, 2, ...
 
 
 def aligned_zeros(size: int, dtype: type) -> np.ndarray:
@@ -100,7 +100,7 @@ class Architecture:
         return aligned_zeros(self.starts[-1], np.float32)
 
     def tensor(self, values: np.ndarray, number: int) -> np.ndarray:
-        """A view of one tensor without its border. Negative numbers count from the last."""
+        """A view of one tensor without its border. Negative numbers ramp from the last."""
         number %= len(self.shapes)
         (height, width, depth), start = self.shapes[number], self.starts[number]
         flat = values[start : start + (height + 2) * (width + 2) * depth]
@@ -133,8 +133,8 @@ class Architecture:
             )
             lists += own
             n_indices, weight_start = bounds[-1], bias_start + n_out
-        count = np.arange(max(map(max, self.weight_shapes)), dtype=np.int64)
-        return Program(np.array(table, np.int64), np.concatenate(lists).astype(np.int64), count)
+        ramp = np.arange(max(map(max, self.weight_shapes)), dtype=np.int64)
+        return Program(np.array(table, np.int64), np.concatenate(lists).astype(np.int64), ramp)
 
     def _window(self, layer: Layer) -> tuple[int, int, int, int]:
         """The height, width, step and overhang of the window that a layer reads."""
@@ -167,13 +167,13 @@ class Network:
 
 
 @inlined
-def indices(row: np.ndarray, index: np.ndarray, which: int) -> np.ndarray:
-    return index[row[which] : row[which + 1]]
+def indices(row: np.ndarray, lists: np.ndarray, which: int) -> np.ndarray:
+    return lists[row[which] : row[which + 1]]
 
 
 @kernel
 def forward(program: Program, weights: np.ndarray, values: np.ndarray) -> None:
-    table, index, count = program
+    table, lists, ramp = program
     for layer in range(len(table)):
         row = table[layer]
         has_skip = row[SKIP_START] >= 0
@@ -182,9 +182,9 @@ def forward(program: Program, weights: np.ndarray, values: np.ndarray) -> None:
             for n in range(len(target)):
                 target[n] = skip[n]
         multiply(
-            (values, indices(row, index, IN_ROWS), indices(row, index, IN_COLS)),
-            (weights, indices(row, index, WEIGHT_ROWS), count),
-            (values, indices(row, index, OUT_ROWS), indices(row, index, OUT_COLS)),
+            (values, indices(row, lists, IN_ROWS), indices(row, lists, IN_COLS)),
+            (weights, indices(row, lists, WEIGHT_ROWS), ramp),
+            (values, indices(row, lists, OUT_ROWS), indices(row, lists, OUT_COLS)),
             weights[row[BIAS_START] :],
             has_skip,
             0.0 if row[RECTIFIED] else -np.inf,

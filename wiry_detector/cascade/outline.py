@@ -18,7 +18,7 @@ MARGIN = 0.1
 BLOCK = 4  # each position of the mask tensor holds BLOCK x BLOCK pixels as its channels
 N_INPUTS = 4  # blue, green, red and the cascade's survivors
 MASK_TENSOR, VERDICT_TENSOR = -2, -1
-SNAP = 0.1  # a side is drawn to the outermost bar if that is within this share of the box
+SNAP = 0.08  # a side is drawn to the outermost bar within this share of the box
 NO_OFFSET = np.zeros(1, np.float32)
 
 

@@ -2,6 +2,7 @@
 the one before, so all of them together cost a third more than the first."""
 
 import math
+import threading
 
 import cv2
 import numpy as np
@@ -42,14 +43,21 @@ class Pyramid:
         shapes = [(max(1, round(height * s)), max(1, round(width * s))) for s in halvings + scales]
         self._buffers = [np.empty((*shape, 3), np.uint8) for shape in shapes]
         self.shapes = shapes[len(halvings) :]
+        self._images: list[np.ndarray] = []  # the frame, then each copy made so far
+        self._lock = threading.Lock()
 
-    def build(self, frame: np.ndarray) -> list[np.ndarray]:
-        """Return each level's image, largest first. They last until the next call."""
-        images, source = [], frame
-        for buffer in self._buffers:
-            if buffer.shape != source.shape:
-                cv2.resize(source, buffer.shape[1::-1], buffer, interpolation=cv2.INTER_LINEAR)
-            images.append(source if buffer.shape == source.shape else buffer)
-            # An enlarged copy has no detail that the frame lacks, only more blur.
-            source = frame if buffer.size > frame.size else images[-1]
-        return images[-len(self.shapes) :]
+    def load(self, frame: np.ndarray) -> None:
+        self._images = [frame]
+
+    def image(self, level: int) -> np.ndarray:
+        """A level's image, valid until the next `load`. It is made on first use, so that one
+        thread can search the largest while another makes the rest."""
+        place = len(self._buffers) - len(self.shapes) + level + 1
+        with self._lock:
+            for buffer in self._buffers[len(self._images) - 1 : place]:
+                # An enlarged copy has no detail that the frame lacks, only more blur.
+                source = min(self._images[0], self._images[-1], key=len)
+                if buffer.shape != source.shape:
+                    source = cv2.resize(source, buffer.shape[1::-1], buffer)
+                self._images.append(source)
+            return self._images[place]

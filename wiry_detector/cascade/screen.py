@@ -12,7 +12,7 @@ from wiry_detector.jit import kernel
 # A verdict: the log-odds that an object is about here and that the box fits it, then side shifts.
 NEAR, FITS, SHIFTS = 0, 1, 2
 MARGIN = 0.18
-MIN_NEAR = (-2.5, -1.5, -1.0)  # at each look
+MIN_NEAR = (-2.2, -1.5, -1.0)  # at each look
 SETTLED = 0.8  # a box that overlaps its last place this much needs no further look
 
 

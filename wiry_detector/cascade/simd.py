@@ -51,8 +51,8 @@ class _Array:
 
 
 def _unpack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.BaseTuple):
-        parts = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+    if isinstance(kind, types.Tuple | types.UniTuple):
+        parts = zip(kind.types, cgutils.unpack_tuple(builder, value), strict=True)
         return [_unpack(context, builder, *part) for part in parts]
     return _Array(context, builder, kind, value) if isinstance(kind, types.Array) else value
 
@@ -83,8 +83,7 @@ def _spread(builder: Any, vector: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
-@intrinsic
-def add_tree_scores(
+def _add_tree_scores(
     typing: Any, planes: Any, cell: Any, offsets: Any, thresholds: Any, leaves: Any, scores: Any
 ) -> Any:
     """Add every tree's leaf to the int16 scores of CELL_LANES cells from `cell` on.
@@ -117,6 +116,9 @@ def add_tree_scores(
         scores.store(builder.load(total), cell)
 
     return types.void(planes, types.intp, offsets, thresholds, leaves, scores), generate
+
+
+add_tree_scores: Any = intrinsic(_add_tree_scores)
 
 
 def tile_multiplier(n_rows: int, n_runs: int) -> Any:

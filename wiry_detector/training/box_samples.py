@@ -49,29 +49,6 @@ def search_scenes(shop: Workshop, scenes: Sequence[Scene], cascade: Cascade) -> 
     )
 
 
-class BoxPool:
-    """Boxes to draw from, those that the network last got wrong more often than the rest."""
-
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.entries: list[Entry] = []
-        self._losses = np.zeros(0)
-        self.extend(entries)
-
-    def extend(self, entries: Sequence[Entry]) -> None:
-        self.entries += entries
-        self._losses = np.r_[self._losses, np.ones(len(entries))]
-        self.reweigh()
-
-    def draw(self, random: np.random.Generator) -> int:
-        return int(self._cumulative.searchsorted(random.random() * self._cumulative[-1]))
-
-    def note(self, entry: int, loss: float) -> None:
-        self._losses[entry] = (self._losses[entry] + min(loss, 1.0)) / 2
-
-    def reweigh(self) -> None:
-        self._cumulative = np.cumsum(self._losses + 0.06)
-
-
 @brief_kernel
 def jitter(box: np.ndarray, noise: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """Move a box by noise[:2] of its size, and scale its sides by exp(noise[2:])."""

@@ -14,9 +14,9 @@ from wiry_detector.training.scenes import Scene
 from wiry_detector.training.workshop import Workshop
 
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.
-CLUTTER_WEIGHT = 2.0
+CLUTTER_WEIGHT = 1.4
 SNAPS = (0.0, 0.25, 0.5, 0.75, 1.0)
-VOTED_OUT = 0.04  # the share of proposed objects whose votes may fall below the threshold
+VOTED_OUT = 0.055  # the share of proposed objects whose votes may fall below the threshold
 
 
 def vote_threshold(held_out: Sequence[SearchedScene]) -> float:
@@ -49,7 +49,7 @@ def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:
 
 
 def fit_weights(evidence: np.ndarray, right: np.ndarray) -> list[float]:
-    """Logistic regression, drawn towards the usual weights so that few mistakes cannot make it wild."""
+    """Logistic regression, drawn towards the usual weights in case mistakes are few."""
     signs, importance = np.where(right, 1, -1), np.where(right, 1, CLUTTER_WEIGHT)
     usual = np.array(Calibration()[:4])
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ from wiry_detector.jit import kernel
 from wiry_detector.training.workshop import Workshop
 
 N_SHARDS = 2  # fixed, so that sums are taken in the same order on any number of threads
+LEARNING_RATE = 7e-3
 WEIGHT_DECAY = 0.1
 MOMENTUM = 0.9
 
@@ -47,20 +48,23 @@ class Shard:
         _backward(program, self._transposed, self.values, self.errors, self.gradient)
 
 
-Lesson = Callable[[Shard, int, np.random.Generator], None]  # shows a shard that many samples
+class Teacher(Protocol):
+    def teach(self, shard: Shard, n_samples: int, random: np.random.Generator) -> None:
+        """Run that many samples forward and backward."""
+
+    def review(self, network: Network, done: float) -> None:
+        """Called after each step, with the share of the training that is done."""
 
 
 def fit(
     shop: Workshop,
     name: str,
     architecture: Architecture,
-    lesson: Lesson,
+    teacher: Teacher,
     n_samples: int,
     batch: int,
-    rate: float,
-    after_step: Callable[[Network, float], None],
 ) -> Network:
-    """Train with a short warm-up and a linear decay. `after_step` gets the share that is done."""
+    """Train with a short warm-up and a linear decay."""
     network = Network(architecture, initial_weights(architecture, shop.random(name)))
     transposed = aligned_zeros(architecture.n_weights, np.float32)
     shards = [Shard(network, transposed) for _ in range(N_SHARDS)]
@@ -73,10 +77,10 @@ def fit(
     for step in range(n_steps):
         if step % 50 == 0:
             shop.report(name, step / n_steps)
-        shop.workers.map(lambda job, _: lesson(job[0], batch // N_SHARDS, job[1]), jobs)
-        schedule = min((step + 1) / (0.02 * n_steps), 1, (1 - step / n_steps) / 0.8)
-        shop.workers.map(functools.partial(LayerOptimiser.step, rate=rate * schedule), optimisers)
-        after_step(network, (step + 1) / n_steps)
+        shop.workers.map(lambda job, _: teacher.teach(job[0], batch // N_SHARDS, job[1]), jobs)
+        rate = LEARNING_RATE * min((step + 1) / (0.02 * n_steps), 1, (1 - step / n_steps) / 0.8)
+        shop.workers.map(functools.partial(LayerOptimiser.step, rate=rate), optimisers)
+        teacher.review(network, (step + 1) / n_steps)
     network.weights[:] = network.weights.astype(np.float16)  # as the model file holds them
     return network
 
@@ -106,7 +110,7 @@ class LayerOptimiser:
 
 
 def orthogonalised(tall: np.ndarray) -> np.ndarray:
-    """The matrix with its singular values near 1, by Newton-Schulz steps on its small Gram matrix."""
+    """The matrix with its singular values near 1, by Newton-Schulz steps on its Gram matrix."""
     gram = tall.T @ tall
     identity = np.eye(len(gram), dtype=np.float32)
     energy = gram.trace() + np.float32(1e-20)
@@ -139,8 +143,8 @@ def _backward(
     errors: np.ndarray,
     gradient: np.ndarray,
 ) -> None:
-    table, index, count = program
-    no_bias, one = np.zeros(len(count), np.float32), np.ones(1, np.float32)
+    table, lists, ramp = program
+    no_bias, one = np.zeros(len(ramp), np.float32), np.ones(1, np.float32)
     for layer in range(len(table) - 1, -1, -1):
         row = table[layer]
         own = errors[row[net.OUT_START] : row[net.OUT_END]]
@@ -152,16 +156,16 @@ def _backward(
             skipped = errors[row[net.SKIP_START] :]
             for n in range(len(own)):
                 skipped[n] += own[n]
-        in_rows, in_cols = indices(row, index, net.IN_ROWS), indices(row, index, net.IN_COLS)
-        out = (errors, indices(row, index, net.OUT_ROWS), indices(row, index, net.OUT_COLS))
-        cols = count[: len(out[2])]
-        weights = (gradient, indices(row, index, net.WEIGHT_ROWS), cols)
+        in_rows, in_cols = indices(row, lists, net.IN_ROWS), indices(row, lists, net.IN_COLS)
+        out = (errors, indices(row, lists, net.OUT_ROWS), indices(row, lists, net.OUT_COLS))
+        cols = ramp[: len(out[2])]
+        weights = (gradient, indices(row, lists, net.WEIGHT_ROWS), cols)
         multiply((values, in_cols, in_rows), out, weights, no_bias, True, -np.inf)
-        ones = (one, count[:1], np.zeros(len(in_rows), np.int64))
+        ones = (one, ramp[:1], np.zeros(len(in_rows), np.int64))
         biases = (gradient, row[net.BIAS_START : net.BIAS_START + 1], cols)
         multiply(ones, out, biases, no_bias, True, -np.inf)
         if layer:  # only the first layer reads the input, which needs no gradient
-            back = (transposed, indices(row, index, net.TRANSPOSED_ROWS), count)
+            back = (transposed, indices(row, lists, net.TRANSPOSED_ROWS), ramp)
             multiply(out, back, (errors, in_rows, in_cols), no_bias, True, -np.inf)
         own[:] = 0
 

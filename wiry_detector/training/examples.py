@@ -106,16 +106,18 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
 
 def _paint_out(image: np.ndarray, cutouts: Sequence[Cutout]) -> np.ndarray:
     """Fill each object's hull with other parts of the photo, and what is left with a blur."""
-    hulls = np.zeros(image.shape[:2], np.uint8)
+    hulls: np.ndarray = np.zeros(image.shape[:2], np.uint8)
     for cutout in cutouts:
         cv2.fillConvexPoly(hulls, cv2.convexHull(cutout.outline.astype(np.int32)), (255,))
     hulls = cv2.dilate(hulls, np.ones((13, 13), np.uint8))
     image = image.copy()
     for shift in PATCH_SHIFTS:
-        steps = [round(share * side) for share, side in zip(shift, hulls.shape, strict=True)]
-        usable = cv2.erode(~np.roll(hulls, steps, (0, 1)), np.ones((9, 9), np.uint8)) & hulls
+        steps = np.rint(np.multiply(shift, hulls.shape)).astype(int)
+        usable = cv2.subtract(
+            hulls, cv2.dilate(np.roll(hulls, steps, (0, 1)), np.ones((9, 9), np.uint8))
+        )
         cv2.copyTo(np.roll(image, steps, (0, 1)), usable, image)
-        hulls &= ~usable
+        hulls = cv2.subtract(hulls, usable)
     if not hulls.any():
         return image
     small = [cv2.resize(a, (64, 48), interpolation=cv2.INTER_AREA) for a in (image, hulls)]

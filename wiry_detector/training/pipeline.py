@@ -24,20 +24,19 @@ from wiry_detector.training.workshop import Report, Workshop
 
 # Each step, with roughly its share of the time.
 STEPS = {
-    "images": 2,
-    "scenes": 8,
-    "cascade": 22,
-    "votes": 8,
-    "screen": 28,
-    "outliner": 30,
+    "images": 1,
+    "scenes": 6,
+    "cascade": 14,
+    "votes": 3,
+    "screen": 36,
+    "outliner": 38,
     "scores": 2,
 }
 MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to a fifth
 
 
-@threadpool_limits.wrap(
-    limits=1, user_api="blas"
-)  # its threads would fight ours, and sum in any order
+# BLAS's own threads would fight ours, and sum in any order.
+@threadpool_limits.wrap(limits=1, user_api="blas")
 def train(
     data: TrainingSet, settings: Settings, seed: int = 0, report: Report = lambda *_: None
 ) -> Model:

@@ -10,28 +10,22 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from wiry_detector.cascade.pyramid import SHORTEST, TALLEST
 from wiry_detector.training.camera_effects import degrade, recolour
 from wiry_detector.training.drawn_clutter import add_clutter
-from wiry_detector.training.examples import Cutout, Example, scaling, translation
+from wiry_detector.training.examples import Example, scaling, translation
+from wiry_detector.training.placement import (
+    HIGHEST,
+    LOWEST,
+    Instance,
+    any_height,
+    any_pose,
+    place,
+    rotation,
+    window_of,
+)
 
 # The levels of a 640 x 480 frame after the first. The smallest always cuts its object.
 SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.62, 0.25, 0.13)
-LOWEST, HIGHEST = 0.88 * SHORTEST, 1.12 * TALLEST  # so that neighbouring levels overlap
-MIN_IN_FRAME = 0.22  # an object with less of its box in the frame counts neither way
-
-
-@dataclass(eq=False)
-class Instance:
-    box: np.ndarray  # clipped to the scene
-    coverage: np.ndarray  # uint8: how much of each pixel of `window` shows the object
-    window: tuple[slice, slice]
-    counted: bool  # False where finding it is neither right nor wrong
-    in_octave: bool  # False where it is another level's job
-
-    @property
-    def wanted(self) -> bool:
-        return self.counted and self.in_octave
 
 
 @dataclass(eq=False)
@@ -63,13 +57,13 @@ class Scene:
 
 class SceneMaker:
     def __init__(self, examples: Sequence[Example]) -> None:
-        self._examples = examples
+        self._examples = list(examples)
         self._objects = [(e, cutout) for e in examples for cutout in e.cutouts if not cutout.crowd]
         cutouts = [cutout for _, cutout in self._objects]
         self._movable = [cutout for cutout in cutouts if cutout.whole] or cutouts
 
     def make_empty(self, random: np.random.Generator) -> Scene:
-        """A scene with no object. Every frame is searched at all three shapes, so these are even."""
+        """A scene with no object, in each shape equally often."""
         scene = self._setting(SHAPES[random.integers(len(SHAPES))], random)
         return Scene(degrade(scene.image, random))
 
@@ -77,7 +71,7 @@ class SceneMaker:
         scene = self._setting(SHAPES[random.choice(len(SHAPES), p=SHAPE_SHARES)], random)
         kind = random.random()
         if kind < 0.32:
-            self._add_photo(scene, _any_height(random), random)
+            self._add_photo(scene, any_height(random), random)
         elif kind < 0.4:  # parts of a near object must not pass for whole distant ones
             self._add_photo(scene, HIGHEST * random.uniform(1, 2.5), random)
         elif kind < 0.46:  # nor a room with a distant object for a near one
@@ -97,7 +91,7 @@ class SceneMaker:
         image = self._background(shape, random)
         if random.random() < 0.25:
             corners = np.sort(random.uniform(-0.2, 1.2, (2, 2)), axis=0) * shape[::-1]
-            window = _window(corners.ravel(), shape)
+            window = window_of(corners.ravel(), shape)
             image[window] = self._background(shape, random)[window]
         add_clutter(image, random)
         return Scene(image)
@@ -112,7 +106,7 @@ class SceneMaker:
         angle = random.normal(0, 0.07) if random.random() < 0.7 else random.uniform(0, 2 * np.pi)
         matrix = (
             translation(shape[1] / 2, shape[0] / 2)
-            @ _rotation(angle)
+            @ rotation(angle)
             @ scaling(scale * random.choice((-1, 1)) * np.exp(random.normal(0, 0.15)), scale)
             @ translation(*-centre)
         )
@@ -121,7 +115,7 @@ class SceneMaker:
     def _add_photo(self, scene: Scene, height: float, random: np.random.Generator) -> None:
         """Show an object in its own surroundings, with whatever else was labelled there."""
         example, chosen = self._objects[random.integers(len(self._objects))]
-        matrix = _pose(chosen, height, scene, random)
+        matrix = any_pose(chosen, height, scene.shape, scene.instances, random)
         scale = height / chosen.size[1]
         photo = example.photo.warp(matrix, scale, scene.shape, cv2.BORDER_REPLICATE)
         rows, cols = example.photo.pixels.shape[:2]
@@ -129,13 +123,13 @@ class SceneMaker:
             np.ones((rows, cols), np.uint8), matrix, scene.shape[::-1], flags=cv2.INTER_NEAREST
         )
         cv2.copyTo(photo, inside, scene.image)
-        placed = (_place(cutout, matrix, scale, scene.shape) for cutout in example.cutouts)
+        placed = (place(cutout, matrix, scale, scene.shape) for cutout in example.cutouts)
         scene.instances += [found[0] for found in placed if found]
 
     def _paste_object(self, scene: Scene, random: np.random.Generator) -> None:
-        cutout, height = self._movable[random.integers(len(self._movable))], _any_height(random)
-        matrix = _pose(cutout, height, scene, random)
-        if placed := _place(cutout, matrix, height / cutout.size[1], scene.shape):
+        cutout, height = self._movable[random.integers(len(self._movable))], any_height(random)
+        matrix = any_pose(cutout, height, scene.shape, scene.instances, random)
+        if placed := place(cutout, matrix, height / cutout.size[1], scene.shape):
             instance, pixels = placed
             if random.random() < 0.6:
                 pixels = recolour(pixels, instance.coverage, random)
@@ -143,90 +137,14 @@ class SceneMaker:
             scene.instances.append(instance)
 
     def _hide_part(self, scene: Scene, instance: Instance, random: np.random.Generator) -> None:
-        """Put a piece of another photo over a band of the object, most often at one end."""
+        """Put a piece of another photo over a band of the object."""
         low, high = instance.box[:2].copy(), instance.box[2:].copy()
         size, axis, share = high - low, random.integers(2), random.uniform(0.18, 0.45)
         start = np.clip(random.uniform(-0.3, 1.3), 0, 1) * (1 - share)
         low[axis], high[axis] = low[axis] + size[axis] * np.array([start, start + share])
         spill = random.uniform(0, 0.3, (2, 2)) * size * (random.random() < 0.7)
         spill[:, axis] *= (start == 0, start == 1 - share)
-        window = _window(np.r_[low - spill[0], high + spill[1]], scene.shape)
+        window = window_of(np.r_[low - spill[0], high + spill[1]], scene.shape)
         piece = self._background(scene.shape, random)[window]
         if piece.size:
             scene.cover(window, piece, np.full(piece.shape[:2], 255, np.uint8))
-
-
-def _any_height(random: np.random.Generator) -> float:
-    return float(np.exp(random.uniform(np.log(LOWEST), np.log(HIGHEST))))
-
-
-def _rotation(angle: float) -> np.ndarray:
-    cos, sin = np.cos(angle), np.sin(angle)
-    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-
-
-def _pose(cutout: Cutout, height: float, scene: Scene, random: np.random.Generator) -> np.ndarray:
-    """A homography that shows the object at that height somewhere in the scene."""
-    rows, cols = scene.shape
-    near = height > rows
-    stretch = np.exp(random.normal(0, 0.14 if near else 0.09)) * random.choice((-1, 1))
-    view = _rotation(np.clip(random.normal(0, 0.09), -0.22, 0.22)) @ scaling(stretch, 1)
-    view[0, 1] += random.normal(0, 0.04)
-    view[1, 0] += random.normal(0, 0.08 if near else 0.04)
-    view[2, :2] = random.normal(0, 0.2 if near else 0.08, 2).clip(-0.4, 0.4) / cutout.size.max()
-    matrix = (
-        scaling(height / cutout.size[1]) @ view @ translation(*-(cutout.box[:2] + cutout.size / 2))
-    )
-    low, high = _extent(cv2.perspectiveTransform(cutout.outline[None], matrix)[0])
-    size = high - low
-    corner = (np.array([cols, rows]) - size) * random.random(2)
-    if near and random.random() < 0.65:  # a floor robot sees the feet, and not the top
-        corner[1] = rows * random.uniform(0.55, 1.1) - size[1]
-    elif random.random() < 0.22:
-        axis, outside = random.integers(2), random.uniform(0, 0.55)
-        corner[axis] = random.choice(
-            (-outside * size[axis], scene.shape[1 - axis] - (1 - outside) * size[axis])
-        )
-    elif scene.instances and random.random() < 0.4:  # touching the last one
-        other = scene.instances[-1].box
-        gap = random.uniform(-0.35, 0.1) * min(size[0], other[2] - other[0])
-        corner = np.array([random.choice((other[2] + gap, other[0] - gap - size[0])),
-                           other[3] - size[1] + random.normal(0, 15)])  # fmt: skip
-    return translation(*(corner - low)) @ matrix
-
-
-def _extent(points: np.ndarray) -> np.ndarray:
-    x, y = points.T  # many times quicker than reducing along the long axis
-    return np.array([[x.min(), y.min()], [x.max(), y.max()]])
-
-
-def _window(box: np.ndarray, shape: tuple[int, int]) -> tuple[slice, slice]:
-    x0, y0, x1, y1 = np.rint(box).clip(0, shape[::-1] * 2).astype(int).tolist()
-    return slice(y0, y1), slice(x0, x1)
-
-
-def _place(
-    cutout: Cutout, matrix: np.ndarray, scale: float, shape: tuple[int, int]
-) -> tuple[Instance, np.ndarray] | None:
-    """Where a cutout lands and its pixels there, or None if it misses the scene."""
-    points = cv2.perspectiveTransform(cutout.outline[None], matrix)[0]
-    x, y = points.T
-    seen = points[(x >= -1) & (y >= -1) & (x <= shape[1] + 1) & (y <= shape[0] + 1)]
-    if len(seen) < 4:
-        return None
-    box = _extent(seen).ravel().clip(0, shape[::-1] * 2)
-    rows, cols = window = _window(box + np.array([-2, -2, 2, 2]), shape)
-    warped = cutout.picture.warp(
-        translation(-cols.start, -rows.start) @ matrix,
-        scale,
-        (rows.stop - rows.start, cols.stop - cols.start),
-        cv2.BORDER_CONSTANT,
-    )
-    size, full_size = box[2:] - box[:2], np.ptp(_extent(points), axis=0)
-    counted = not cutout.crowd and size.prod() > MIN_IN_FRAME * min(
-        full_size.prod(), 2 * np.prod(shape)
-    )
-    counted = counted and size.min() >= 3 and size[1] >= 0.3 * SHORTEST
-    in_octave = 0.92 * LOWEST < full_size[1] < 1.1 * HIGHEST
-    instance = Instance(box, warped[..., 3].copy(), window, bool(counted), bool(in_octave))
-    return instance, np.ascontiguousarray(warped[..., :3])
