@@ -1,4 +1,4 @@
-"""Harder copies of a labelled set of single objects."""
+"""Harder copies of the images in a labelled set that show one object."""
 
 import json
 from collections.abc import Callable
@@ -87,7 +87,8 @@ CHANGES = {
 
 def write_changed(source: Path, change: str, folder: Path) -> None:
     """Write the changed set, as images and annotations.json, into the folder."""
-    labelled, random = read_labels(source), np.random.default_rng(0)
+    labelled = [entry for entry in read_labels(source) if len(entry.annotations) == 1]
+    random = np.random.default_rng(0)
     images, annotations = [], []
 
     def sample(number: int) -> Sample:

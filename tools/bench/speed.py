@@ -29,8 +29,10 @@ def against_peer(name: str, detector: Detector, frames: list[np.ndarray], target
 
 def beside_checkerboard(detector: Detector, frames: list[np.ndarray]) -> float:
     """The share of ladders found when the wider side of the frame is a checkerboard."""
+    pairs = zip(frames, read_labels(DATA / "ladder" / "test"), strict=True)
+    single = [(frame, labelled) for frame, labelled in pairs if len(labelled.annotations) == 1]
     found = 0
-    for frame, labelled in zip(frames, read_labels(DATA / "ladder" / "test"), strict=True):
+    for frame, labelled in single:
         x, y, width, height = map(int, labelled.annotations[0].box)
         side = np.s_[:, : x - 8] if x + width / 2 > 320 else np.s_[:, x + width + 8 :]
         image = frame.copy()
@@ -39,7 +41,7 @@ def beside_checkerboard(detector: Detector, frames: list[np.ndarray]) -> float:
             if cv2.dnn.NMSBoxes([box, (x, y, width, height)], [1.0, 1.0], 0, 0.5).size == 1:
                 found += 1
                 break
-    return found / len(frames)
+    return found / len(single)
 
 
 def main() -> None:
