@@ -20,8 +20,13 @@ def brief_kernel(function: Function) -> Function:
     return _compile(function, nogil=False)
 
 
-def _compile(function: Function, nogil: bool) -> Function:
-    compiled = numba.njit(nogil=nogil, error_model="numpy")(function)
+def in_place_kernel(function: Function) -> Function:
+    """For a kernel that allocates nothing: its many views then cost no atomic reference counts."""
+    return _compile(function, nogil=True, _nrt=False)
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled = numba.njit(error_model="numpy", **options)(function)
     try:
         compiled.enable_caching()
     except RuntimeError:

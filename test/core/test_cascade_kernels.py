@@ -7,7 +7,7 @@ from wiry_detector.cascade.crop import crop
 from wiry_detector.cascade.grid import FIRST_SOFT, IMAGE_PLANES, N_PLANES, N_SOFT, REACH, SURVIVORS
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase, Trees
-from wiry_detector.cascade.simd import TREE_DEPTH
+from wiry_detector.cascade.simd import CELL_LANES, TREE_DEPTH
 from wiry_detector.cascade.votes import Ballot
 
 SHAPES = [(1, 1), (3, 70), (37, 61), (48, 64), (22, 301)]
@@ -82,7 +82,7 @@ def test_the_furthest_probe_of_the_last_block_stays_inside_the_planes(shape):
     grid = Level(shape).grid
     corners = grid.offsets(np.array([[0, -REACH, -REACH], [N_PLANES - 1, REACH, REACH]]))
     assert grid.start + corners[0] >= 0
-    assert grid.end + 63 + corners[1] < grid.planes.size
+    assert grid.end + CELL_LANES - 1 + corners[1] < grid.planes.size
 
 
 def test_votes_and_peaks_match_their_twins():

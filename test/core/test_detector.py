@@ -1,12 +1,16 @@
 import math
+import os
+import shutil
 import subprocess
 import sys
 import tracemalloc
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
+import wiry_detector
 from test.core import drawn
 from wiry_detector import Detection, Detector
 from wiry_detector.cascade.pyramid import SHORTEST, TALLEST, level_scales
@@ -190,3 +194,29 @@ def test_each_pixel_belongs_to_one_object():
     assert share_out_bars([first, touching, echo, other_kind]) == [first, touching, other_kind]
     assert (first.mask.sum(), touching.mask.sum(), other_kind.mask.sum()) == (40, 32, 36)
     assert not (first.mask & touching.mask).any()
+
+
+def test_with_nowhere_to_cache_kernels_it_warns_once_and_works(tmp_path):
+    # Folders under a file cannot be made even by root, for whom permissions would not count.
+    blocked = tmp_path / "file"
+    blocked.touch()
+    shutil.copytree(
+        Path(wiry_detector.__file__).parent,
+        tmp_path / "wiry_detector",
+        ignore=lambda *_: ["__pycache__"],
+    )
+    for package in list(tmp_path.rglob("__init__.py")):
+        package.with_name("__pycache__").touch()
+    script = (
+        "import numpy, wiry_detector.detector; from wiry_detector.cascade import boxes;"
+        "print(boxes.area(numpy.array([0.0, 0, 2, 3])))"
+    )
+    settings = {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked), "NUMBA_CACHE_DIR": ""}
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        cwd=tmp_path,
+        env=os.environ | settings,
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout == "6.0\n" and done.stderr.count("start-up will be slower") == 1

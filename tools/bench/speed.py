@@ -52,6 +52,10 @@ def main() -> None:
     one_size, ranged = (load_frames(DATA / "ladder" / name) for name in ("test", "test_range"))
     against_peer("ladder/test", detector, one_size, 10)
     against_peer("ladder/test_range", detector, ranged, 10)
+    peer = Peer(PEER)
+    (cold,) = time_in_turn([detector], ranged, peer, turn_length=1)
+    report("ladder/test_range, caches emptied by the peer each frame: ms", cold.median * 1e3)
+    report("  times faster", peer.median / cold.median, at_least=10)
     narrow = Detector.load(models[0], heights=(235, 285))
     against_peer("ladder/test, heights 235-285", narrow, one_size, 20)
 

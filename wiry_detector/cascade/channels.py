@@ -26,7 +26,7 @@ from wiry_detector.cascade.simd import (
     subtract8,
     subtract16,
 )
-from wiry_detector.jit import inlined, kernel
+from wiry_detector.jit import in_place_kernel, inlined, kernel
 
 BORDER = 2  # a ridge compares a pixel with those this far to either side
 RIDGE_STEPS = ((0, 2), (2, 2), (2, 0), (2, -2))
@@ -56,7 +56,7 @@ class ChannelMaker:
         _fill_soft_planes(grid.planes, grid.scratch[0], grid.inside, grid.span)
 
 
-@kernel
+@in_place_kernel
 def _fill_sharp_planes(
     pixel_rows: np.ndarray,
     colours: np.ndarray,

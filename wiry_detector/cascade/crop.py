@@ -20,7 +20,14 @@ def crop(
     step_x, step_y = (box[2] - box[0]) / width, (box[3] - box[1]) / height
     first = max(math.floor(box[0]) - 1, 0)
     n_cols = max(min(math.ceil(box[2]) + 1, cols) - first, 0)
+    first_row = min(max(math.floor(box[1]) - 1, 0), rows - 1)
+    n_rows = max(min(math.ceil(box[3]) + 1, rows) - first_row, 1)
+    region = _interleaved(source[:, first_row : first_row + n_rows, first : first + n_cols])
     line = np.zeros((n_cols + 3, n_channels), np.float32)  # with zeros at both ends
+    blended, flat_offsets = line.reshape(-1)[n_channels:], np.empty(region.shape[1], np.float32)
+    for n in range(n_cols):
+        for channel in range(n_channels):
+            flat_offsets[n * n_channels + channel] = offsets[channel]
     lefts, right_shares = np.empty(width, np.uint64), np.empty(width, np.float32)
     for x in range(width):
         position = min(max(box[0] + (x + 0.5) * step_x + 0.5 - first, 0.0), n_cols + 1.0)
@@ -30,19 +37,11 @@ def crop(
         top = math.floor(position)
         upper_share = np.float32(gain * (1 - position + top) * (0 <= top < rows))
         lower_share = np.float32(gain * (position - top) * (0 <= top + 1 < rows))
-        upper, lower = (
-            np.uint64(min(max(top, 0), rows - 1)),
-            np.uint64(min(max(top + 1, 0), rows - 1)),
-        )
-        for channel in range(n_channels):
-            offset = offsets[channel] * (upper_share + lower_share)
-            for col in range(n_cols):
-                at = np.uint64(first + col)
-                line[col + 1, channel] = (
-                    upper_share * np.float32(source[channel, upper, at])
-                    + lower_share * np.float32(source[channel, lower, at])
-                    - offset
-                )
+        upper = region[min(max(top - first_row, 0), n_rows - 1)]
+        lower = region[min(max(top + 1 - first_row, 0), n_rows - 1)]
+        for n in range(len(flat_offsets)):
+            value = upper_share * np.float32(upper[n]) + lower_share * np.float32(lower[n])
+            blended[n] = value - flat_offsets[n] * (upper_share + lower_share)
         if n_channels < 8:  # too few to fill a vector, or to be worth a loop of their own
             for channel in range(n_channels):
                 for x in range(width):
@@ -52,6 +51,18 @@ def crop(
                 left, share = lefts[x], right_shares[x]
                 for channel in range(n_channels):
                     out[y, x, channel] = _between(line, left, share, channel)
+
+
+@kernel
+def _interleaved(planes: np.ndarray) -> np.ndarray:
+    """Rows in which a cell's channels lie side by side, so that two blend in one vector loop."""
+    n_channels, rows, cols = planes.shape
+    mixed = np.empty((rows, cols, n_channels), planes.dtype)
+    for row in range(rows):
+        for channel in range(n_channels):
+            for col in range(cols):
+                mixed[row, col, channel] = planes[channel, row, col]
+    return mixed.reshape(rows, cols * n_channels)
 
 
 @kernel

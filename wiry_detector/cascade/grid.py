@@ -8,7 +8,7 @@ import numpy as np
 
 from wiry_detector.cascade.network import aligned_zeros
 from wiry_detector.cascade.simd import CELL_LANES
-from wiry_detector.jit import kernel
+from wiry_detector.jit import in_place_kernel
 
 CELL = 4
 REACH = 24
@@ -38,7 +38,7 @@ class Grid:
         self.start = _whole_blocks(REACH * self.stride + REACH)
         self.end = self.start + _whole_blocks(self.rows * self.stride)
         # An odd count of cache lines keeps the planes from competing for the same cache sets.
-        self.plane_size = (self.end + CELL_LANES + self.start) | CELL_LANES
+        self.plane_size = (self.end + CELL_LANES + self.start) | 64
         self.planes = aligned_zeros(N_PLANES * self.plane_size, np.uint8).reshape(N_PLANES, -1)
         self.inside = aligned_zeros(self.plane_size, np.uint8)
         self.view(self.inside)[:] = 255
@@ -64,7 +64,7 @@ def _whole_blocks(n_cells: int) -> int:
     return n_cells + -n_cells % CELL_LANES
 
 
-@kernel
+@in_place_kernel
 def blur(
     source: np.ndarray,
     target: np.ndarray,
@@ -79,7 +79,7 @@ def blur(
     _blur_along(scratch, target, inside, start, end, radius * stride)
 
 
-@kernel
+@in_place_kernel
 def _blur_along(
     source: np.ndarray, target: np.ndarray, inside: np.ndarray, start: int, end: int, step: int
 ) -> None:

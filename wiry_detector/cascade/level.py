@@ -32,5 +32,5 @@ class Level:
         """The boxes that the survivors vote for: (n, 5) of x0, y0, x1, y1 and votes."""
         voters = cascade.voters
         if voters not in self._offsets:
-            self._offsets[voters] = self.grid.offsets(voters.probes)
+            self._offsets[voters] = self.grid.offsets(voters.probes).astype(np.int32)
         return self._ballot.propose(voters, self._offsets[voters], cascade.min_votes, MAX_PROPOSALS)

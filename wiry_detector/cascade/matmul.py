@@ -3,7 +3,7 @@
 import numpy as np
 
 from wiry_detector.cascade.simd import FLOAT_LANES, MAX_TILE_RUNS, TILE_ROWS, tile_multiplier
-from wiry_detector.jit import kernel
+from wiry_detector.jit import in_place_kernel
 
 # (values, rows, cols): element i, j is values[rows[i] + cols[j]].
 Matrix = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -12,7 +12,7 @@ _tile1, _tile2, _tile3 = (tile_multiplier(TILE_ROWS, n_runs) for n_runs in (1, 2
 _row1, _row2, _row3 = (tile_multiplier(1, n_runs) for n_runs in (1, 2, 3))
 
 
-@kernel
+@in_place_kernel
 def multiply(
     left: Matrix, right: Matrix, result: Matrix, bias: np.ndarray, add: bool, floor: float
 ) -> None:

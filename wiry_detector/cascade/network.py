@@ -13,7 +13,7 @@ import numpy as np
 
 from wiry_detector.cascade.matmul import multiply
 from wiry_detector.cascade.simd import FLOAT_LANES
-from wiry_detector.jit import inlined, kernel
+from wiry_detector.jit import in_place_kernel, inlined
 
 MAX_VALUES = 2**23
 # The index lists of a layer, in the order in which they are stored.
@@ -171,7 +171,7 @@ def indices(row: np.ndarray, lists: np.ndarray, which: int) -> np.ndarray:
     return lists[row[which] : row[which + 1]]
 
 
-@kernel
+@in_place_kernel
 def forward(program: Program, weights: np.ndarray, values: np.ndarray) -> None:
     table, lists, ramp = program
     for layer in range(len(table)):

@@ -20,7 +20,7 @@ from wiry_detector.cascade.grid import (
     blur,
 )
 from wiry_detector.cascade.simd import CELL_LANES, TREE_DEPTH, add_tree_scores
-from wiry_detector.jit import kernel
+from wiry_detector.jit import in_place_kernel
 
 SCORE_UNIT = 64  # scores are log-odds in fixed point
 MIN_EDGE_ENERGY = 4
@@ -71,7 +71,7 @@ def filter_edges(grid: Grid, phases: PackedPhases) -> None:
     _filter_edges(phases, grid.planes, grid.scores, grid.scratch, grid.inside, grid.span)
 
 
-@kernel
+@in_place_kernel
 def _filter_edges(
     phases: PackedPhases,
     planes: np.ndarray,
@@ -91,7 +91,7 @@ def _filter_edges(
         first += n_trees
 
 
-@kernel
+@in_place_kernel
 def _select_edges(
     energy: np.ndarray, survivors: np.ndarray, scores: np.ndarray, span: tuple[int, int, int]
 ) -> None:
@@ -102,7 +102,7 @@ def _select_edges(
         scores[n] = 0
 
 
-@kernel
+@in_place_kernel
 def _score_survivors(
     planes: np.ndarray,
     offsets: np.ndarray,
@@ -125,7 +125,7 @@ def _score_survivors(
         cell += CELL_LANES
 
 
-@kernel
+@in_place_kernel
 def _keep_survivors(
     survivors: np.ndarray, scores: np.ndarray, threshold: int, span: tuple[int, int, int]
 ) -> None:
@@ -138,7 +138,7 @@ def _keep_survivors(
         survivors[n] = u8(np.uint16(level * level) >> 8) if alive else u8(0)
 
 
-@kernel
+@in_place_kernel
 def _spread_survivors(
     planes: np.ndarray, scratch: np.ndarray, inside: np.ndarray, span: tuple[int, int, int]
 ) -> None:

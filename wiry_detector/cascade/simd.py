@@ -12,11 +12,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-CELL_LANES = 64
+_HAS_AVX512 = binding.get_host_cpu_features().get("avx512bw")
+CELL_LANES = 128 if _HAS_AVX512 else 64
 TREE_DEPTH = 4
 FLOAT_LANES = 16
 # A tile of a matrix product holds as many sums as fit the registers.
-TILE_ROWS, MAX_TILE_RUNS = (8, 3) if binding.get_host_cpu_features().get("avx512f") else (6, 1)
+TILE_ROWS, MAX_TILE_RUNS = (8, 3) if _HAS_AVX512 else (6, 1)
 
 _INT32 = ir.IntType(32)
 _BYTES = ir.VectorType(ir.IntType(8), CELL_LANES)

@@ -57,7 +57,7 @@ def _cast_votes(
 ) -> None:
     start, _, stride = span
     flat, n_nodes = planes.reshape(-1), offsets.shape[1]
-    bins[:] = 0
+    bins.reshape(-1)[:] = 0
     for tree in range(len(offsets)):
         offset, threshold = offsets[tree], thresholds[tree]
         for first in range(0, len(voters), BATCH):

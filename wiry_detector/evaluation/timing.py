@@ -45,7 +45,10 @@ def load_frames(data: Path | None) -> list[np.ndarray]:
 
 
 def time_in_turn(
-    detectors: Sequence[Detector], frames: Sequence[np.ndarray], peer: Peer | None = None
+    detectors: Sequence[Detector],
+    frames: Sequence[np.ndarray],
+    peer: Peer | None = None,
+    turn_length: int = TURN,
 ) -> list[Timing]:
     """Take short turns, so that a change in the machine's speed falls on all contestants alike."""
     seconds = np.zeros((len(detectors), ROUNDS, len(frames)))
@@ -53,8 +56,8 @@ def time_in_turn(
     for detector in detectors:
         detector.warm_up()
         detector.detect(frames[0])
-    for repeat, first in itertools.product(range(ROUNDS), range(0, len(frames), TURN)):
-        turn = range(first, min(first + TURN, len(frames)))
+    for repeat, first in itertools.product(range(ROUNDS), range(0, len(frames), turn_length)):
+        turn = range(first, min(first + turn_length, len(frames)))
         for (number, detector), frame in itertools.product(enumerate(detectors), turn):
             start = perf_counter()
             detector.detect(frames[frame])
