@@ -52,6 +52,18 @@ def test_with_no_output_boxes_are_printed(wiry, images):
     )
 
 
+def test_outputs_replace_earlier_outputs_but_never_labels_or_photos(wiry, images, tmp_path):
+    shutil.copy(images / "a.png", images / "b.JPG")
+    for output in (tmp_path / "found.json", f"{images}/run.v2/") * 2:
+        assert wiry("detect", images, "-m", "ladder", "-o", output).returncode == 0
+    assert "Images: 3;" in wiry("detect", images, "-m", "ladder", "-o", images / "run.v2").stderr
+    drawn.write_set(tmp_path / "set", 1)
+    labels = tmp_path / "set" / "annotations.json"
+    assert_one_line(wiry("detect", images, "-m", "ladder", "-o", labels), labels, "holds labels")
+    done = wiry("detect", images / "a.png", "-m", "ladder", "-o", images / "sub")
+    assert_one_line(done, images / "sub" / "a.png", "is a photo")
+
+
 def test_an_overlay_never_replaces_an_input(wiry, images):
     before = (images / "a.png").read_bytes()
     assert_one_line(wiry("detect", images, "-m", "ladder", "-o", images), "a.png", "is an input")

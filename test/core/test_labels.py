@@ -76,6 +76,8 @@ def every(key, **values):
         (every("annotations", bbox=[400, 0, 5, 5]), "annotation 0 .* outside 0.png"),
         (every("annotations", image_id=9), "does not list"),
         (every("annotations", segmentation=[]), "has no mask"),
+        (every("annotations", bbox=[0, None, 5, 5]), "annotation 0 has a bad value"),
+        (every("categories", name=None), "category entry 1 has no 'name'"),
         (lambda document: document.update(annotations=[]), "no object is labelled"),
         (lambda document: document.pop("images"), "not a COCO data set"),
     ],
@@ -88,6 +90,23 @@ def test_faults_are_named_with_their_file(edit, tmp_path, change, cause):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_windows_files_read_the_same(edit, encoding):
     assert edit(lambda d: d["images"][0].update(file_name="images\\0.png"), encoding).n_objects == 3
+
+
+def test_cvat_s_folders_are_followed(tmp_path):
+    document = drawn.write_set(tmp_path / "images", 2)
+    (tmp_path / "images" / "images").rename(tmp_path / "images" / "val")
+    for image in document["images"]:
+        image["file_name"] = image["file_name"].removeprefix("images/")
+    labels = tmp_path / "annotations" / "instances_val.json"
+    labels.parent.mkdir()
+    labels.write_text(json.dumps(document))
+    assert read_labels(labels)[1].path == tmp_path / "images" / "val" / "1.png"
+
+
+def test_a_floating_point_image_is_refused(tmp_path):
+    Image.new("F", (9, 9), 0.5).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match="floating-point"):
+        read_image(tmp_path / "a.tif")
 
 
 def test_a_set_of_only_crowds_is_from_cvat_and_trains(edit):

@@ -12,7 +12,7 @@ def detect(
     inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images and folders.")],
     models: Models,
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             "--output",
             "-o",
@@ -29,7 +29,8 @@ def detect(
     from wiry_detector.data.images import find_images, read_image
     from wiry_detector.data.outputs import open_output
 
-    detector, paths = load_detector(models, threads, heights, min_score), find_images(inputs)
+    detector = load_detector(models, threads, heights, min_score)
+    paths = find_images(inputs, skip=Path(output) if output else None)
     n_found = 0
     with open_output(output, paths, detector.labels) as write:
         for path in paths:

@@ -52,7 +52,8 @@ def train(
     cv2.setNumThreads(1)  # training shares its scenes among the cores itself
     with replacing(output) as temporary:  # first, so that an unwritable place fails at once
         typer.echo(
-            f"Learning {examples.label}: {examples.n_objects} in {len(examples.images)} images."
+            f"Learning {examples.label}: {examples.n_objects} objects, "
+            f"{len(examples.images)} images."
         )
         for note in examples.notes:
             typer.echo(note)

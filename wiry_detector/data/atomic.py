@@ -40,6 +40,7 @@ def _scratch_folder(parent: Path, target: Path) -> Iterator[Path]:
         parent.mkdir(parents=True, exist_ok=True)
         scratch = tempfile.TemporaryDirectory(prefix=".wiry-", dir=parent)
     except OSError as error:
-        raise InputError(f"{target}: cannot be written ({error.strerror})") from error
+        cause = f"{parent} is not a folder" if parent.is_file() else error.strerror
+        raise InputError(f"{target}: cannot be written ({cause})") from error
     with scratch as name:
         yield Path(name)

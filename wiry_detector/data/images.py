@@ -13,7 +13,9 @@ from wiry_detector.errors import InputError
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
-EXIF_ORIENTATION = 0x0112
+EXIF_ORIENTATION, EXIF_SOFTWARE = 0x0112, 0x0131
+OVERLAY_MARK = "wiry_detector overlay"
+OVERLAY_SUFFIXES = {".jpeg", ".jpg", ".png"}
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -22,6 +24,8 @@ def read_image(path: Path) -> np.ndarray:
     # Pillow rather than cv2.imread, which pads a cut-off JPEG with grey and knows no size limit.
     with _opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
+        if image.mode == "F":
+            raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
         if image.mode.startswith("I"):
             deep = np.asarray(image).clip(0, None)
             # Cameras put 10 or 12 bits into 16, so scale by the bits in use.
@@ -37,28 +41,47 @@ def read_shape(path: Path) -> tuple[int, int]:
         return (stored.width, stored.height) if on_its_side else (stored.height, stored.width)
 
 
-def write_image(path: Path, image: np.ndarray) -> None:
+def write_overlay(path: Path, image: np.ndarray) -> None:
+    """Write with a mark by which `is_photo` tells it from an original."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).save(path, quality=92)
+    exif = Image.Exif()
+    exif[EXIF_SOFTWARE] = OVERLAY_MARK
+    Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).save(path, quality=92, exif=exif)
 
 
-def find_images(inputs: Iterable[Path]) -> list[Path]:
-    """The given files and the images below the given folders, each once, folders in name order."""
+def is_photo(path: Path) -> bool:
+    """Whether an image is there that `write_overlay` did not write."""
+    try:
+        with Image.open(path, formats=FORMATS) as image:
+            return image.getexif().get(EXIF_SOFTWARE) != OVERLAY_MARK
+    except OSError:
+        return False
+    except Image.DecompressionBombError:
+        return True
+
+
+def find_images(inputs: Iterable[Path], skip: Path | None = None) -> list[Path]:
+    """The given files and the images below the given folders, each once, in name order.
+
+    `skip` is a folder of outputs, which is not searched where it lies inside an input.
+    """
     found: list[Path] = []
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        below = sorted(_images_below(path)) if path.is_dir() else [path]
+        below = sorted(_images_below(path, skip)) if path.is_dir() else [path]
         if not below:
             raise InputError(f"{path}: holds no images ({', '.join(sorted(SUFFIXES))})")
         found += below
     return list({path.absolute(): path for path in found}.values())
 
 
-def _images_below(folder: Path) -> Iterator[Path]:
+def _images_below(folder: Path, skip: Path | None) -> Iterator[Path]:
+    skipped = skip.resolve() if skip and folder.resolve() in skip.resolve().parents else None
     for path in folder.rglob("*"):
         hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        if path.suffix.lower() in SUFFIXES and not hidden and not path.is_dir():
+        unwanted = hidden or (skipped and path.resolve().is_relative_to(skipped))
+        if path.suffix.lower() in SUFFIXES and not unwanted and not path.is_dir():
             yield path
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from wiry_detector import overlay
 from wiry_detector.data.atomic import filling, replacing
-from wiry_detector.data.coco import CocoWriter
-from wiry_detector.data.images import SUFFIXES, write_image
+from wiry_detector.data.coco import CocoWriter, holds_labels
+from wiry_detector.data.images import OVERLAY_SUFFIXES, is_photo, write_overlay
 from wiry_detector.detections import Detections
 from wiry_detector.errors import InputError
 
@@ -18,25 +18,25 @@ Writer = Callable[[Path, np.ndarray, Detections], None]
 
 
 def open_output(
-    output: Path | None, inputs: Sequence[Path], labels: Sequence[str]
+    name: str | None, inputs: Sequence[Path], labels: Sequence[str]
 ) -> AbstractContextManager[Writer]:
-    if output is None:
+    if name is None:
         return nullcontext(_print_boxes)
-    suffix = "" if output.is_dir() else output.suffix.lower()
+    output = Path(name)
+    suffix = "" if output.is_dir() or name.endswith("/") else output.suffix.lower()
     if suffix == ".json":
         return _coco_file(output, labels)
-    if suffix in SUFFIXES and len(inputs) == 1:
+    if suffix in OVERLAY_SUFFIXES and len(inputs) == 1:
         return _overlays(output.parent, {inputs[0]: Path(output.name)})
     if suffix[1:2].isalpha() or output.is_file():
-        raise InputError(f"{output}: the output must be a .json file, or a folder for overlays")
+        raise InputError(
+            f"{output}: the output must be a .json file, a folder (end its name with /), "
+            "or for a single image a .jpg or .png file"
+        )
     absolute = [os.path.abspath(path) for path in inputs]
     root = os.path.commonpath([os.path.dirname(path) for path in absolute])
     names = [Path(path).relative_to(root) for path in absolute]
-    # An overlay is in colour, which a .pgm file cannot hold.
-    names = [
-        Path(f"{name}.png") if name.suffix.lower() not in SUFFIXES - {".pgm"} else name
-        for name in names
-    ]
+    names = [n if n.suffix.lower() in OVERLAY_SUFFIXES else Path(f"{n}.png") for n in names]
     return _overlays(output, dict(zip(inputs, names, strict=True)))
 
 
@@ -50,6 +50,8 @@ def _print_boxes(path: Path, _: np.ndarray, detections: Detections) -> None:
 
 @contextmanager
 def _coco_file(output: Path, labels: Sequence[str]) -> Iterator[Writer]:
+    if holds_labels(output):
+        raise InputError(f"{output}: holds labels, which detections would replace")
     writer, folder = CocoWriter(labels), output.parent.resolve()
 
     def write(path: Path, _: np.ndarray, detections: Detections) -> None:
@@ -67,7 +69,9 @@ def _overlays(folder: Path, names: dict[Path, Path]) -> Iterator[Writer]:
     for name in names.values():
         if (folder / name).resolve() in sources:
             raise InputError(f"{folder / name}: is an input, and its overlay would replace it")
+        if is_photo(folder / name):
+            raise InputError(f"{folder / name}: is a photo, and an overlay would replace it")
     with filling(folder) as scratch:
-        yield lambda path, image, found: write_image(
+        yield lambda path, image, found: write_overlay(
             scratch / names[path], overlay.draw(image, found)
         )

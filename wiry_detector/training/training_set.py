@@ -11,6 +11,7 @@ from wiry_detector.data.images import find_images, read_shape
 from wiry_detector.errors import InputError
 
 MIN_IMAGES = 2  # one to learn from and one to hold out
+FEW_IMAGES = 20
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,13 @@ def read_training_set(
             image.annotations = [replace(a, crowd=False) for a in image.annotations]
     elif n_crowds := sum(a.crowd for a in annotations):
         notes.append(f"{n_crowds} crowd regions count neither as objects nor as clutter.")
-    for annotation in annotations:
-        if not annotation.segmentation and not annotation.crowd:
-            raise InputError(f"{annotation.name} has no mask, and training needs one")
+    if bare := [a for a in annotations if not a.segmentation and not a.crowd]:
+        count = f"{len(bare)} of {len(annotations)} have none"
+        raise InputError(f"{bare[0].name} has no mask, and training needs one ({count})")
     if (n_shown := sum(map(_shows_object, images))) < MIN_IMAGES:
-        raise InputError(f"{source}: {n_shown} images show a {label}; {MIN_IMAGES} is the least")
+        raise InputError(f"{source}: needs {MIN_IMAGES} images with a {label}, and has {n_shown}")
+    if n_shown < FEW_IMAGES:
+        notes.append(f"Only {n_shown} images show it: expect misses, and scores that mean little.")
     labelled = {image.path.resolve() for image in images}
     empty = [path for path in find_images(backgrounds) if path.resolve() not in labelled]
     return TrainingSet(label, images + [LabelledImage(p, read_shape(p)) for p in empty], notes)
