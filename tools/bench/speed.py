@@ -8,7 +8,7 @@ from tools.bench.targets import report
 from wiry_detector import Detector
 from wiry_detector.data.coco import read_labels
 from wiry_detector.evaluation.peer import Peer
-from wiry_detector.evaluation.timing import load_frames, time_in_turn
+from wiry_detector.evaluation.timing import TURN, load_frames, time_in_turn
 
 PEER = SHARED / "peers" / "yolo26n-seg.onnx"
 
@@ -18,9 +18,11 @@ def checkerboard(square: int) -> np.ndarray:
     return ((x // square + y // square) % 2 * 255).astype(np.uint8)
 
 
-def against_peer(name: str, detector: Detector, frames: list[np.ndarray], target: float) -> None:
+def against_peer(
+    name: str, detector: Detector, frames: list[np.ndarray], target: float, turn_length: int = TURN
+) -> None:
     peer = Peer(PEER)
-    (timing,) = time_in_turn([detector], frames, peer)
+    (timing,) = time_in_turn([detector], frames, peer, turn_length)
     report(f"{name}: ms", timing.median * 1e3)
     report(f"{name}: the peer's ms", peer.median * 1e3)
     report(f"{name}: times faster", peer.median / timing.median, at_least=target)
@@ -52,10 +54,7 @@ def main() -> None:
     one_size, ranged = (load_frames(DATA / "ladder" / name) for name in ("test", "test_range"))
     against_peer("ladder/test", detector, one_size, 10)
     against_peer("ladder/test_range", detector, ranged, 10)
-    peer = Peer(PEER)
-    (cold,) = time_in_turn([detector], ranged, peer, turn_length=1)
-    report("ladder/test_range, caches emptied by the peer each frame: ms", cold.median * 1e3)
-    report("  times faster", peer.median / cold.median, at_least=10)
+    against_peer("ladder/test_range, cold caches", detector, ranged, 10, turn_length=1)
     narrow = Detector.load(models[0], heights=(235, 285))
     against_peer("ladder/test, heights 235-285", narrow, one_size, 20)
 

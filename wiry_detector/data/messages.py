@@ -9,9 +9,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from wiry_detector.cascade.pyramid import MAX_PIXELS
 from wiry_detector.errors import InputError
-
-MAX_PIXELS = 64_000_000
 
 # ROS names a mosaic by its top-left 2x2 block, OpenCV by the block one pixel in.
 _BAYER = {
@@ -127,7 +126,8 @@ def _converted(pixels: np.ndarray, conversion: int | None) -> np.ndarray:
         raise InputError("a Bayer image needs at least 3x3 pixels")
     if pixels.dtype == np.uint16:
         # Cameras put 10, 12 or 14 bits in a 16-bit image without saying so.
-        n_bits = next(n for n in (8, 10, 12, 14, 16) if int(pixels.max()) < 2**n)
+        brightest = int(pixels.max())
+        n_bits = next(n for n in (8, 10, 12, 14, 16) if brightest < 2**n)
         pixels = (pixels >> (n_bits - 8)).astype(np.uint8)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from wiry_detector.cascade.model import Cascade
 from wiry_detector.cascade.network import Network
 from wiry_detector.cascade.screen import Screen
+from wiry_detector.cascade.search import MIN_SCREEN_ODDS
 from wiry_detector.training.box_samples import Entry, SearchedScene, best_match, search_scene
 from wiry_detector.training.scenes import SceneMaker
 from wiry_detector.training.workshop import Workshop
 
-SUSPICIOUS_ODDS = -4.0
 MOST_KEPT = 0.25  # of a round's scenes, which bounds the memory
 
 
@@ -45,6 +45,6 @@ class Miner:
 
 def _mistakes(screen: Screen, searched: SearchedScene) -> list[Entry]:
     passed = screen.check(
-        searched.planes, searched.proposals, searched.scene.shape, SUSPICIOUS_ODDS
+        searched.planes, searched.proposals, searched.scene.shape, MIN_SCREEN_ODDS
     )
     return [(searched, box) for box, _ in passed if best_match(box, searched.truth)[1] < 0.5]

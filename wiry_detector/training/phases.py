@@ -87,9 +87,7 @@ def _scores(
     def read(number: int, level: Level) -> list[np.ndarray]:
         return [level.grid.scores[group] for group in _by_truth(level, owners[number])]
 
-    return [
-        np.concatenate(part) for part in zip(*shop.each_scene(scenes, phases, read), strict=True)
-    ]
+    return shop.gather(scenes, phases, read)
 
 
 def _sample(
@@ -112,9 +110,7 @@ def _sample(
         values = cells.read_probes(grid.planes, chosen, grid.offsets(probes))
         return values, np.arange(len(chosen)) < len(on_objects), grid.scores[chosen] / SCORE_UNIT
 
-    return [
-        np.concatenate(part) for part in zip(*shop.each_scene(scenes, phases, read), strict=True)
-    ]
+    return shop.gather(scenes, phases, read)
 
 
 def _boost(

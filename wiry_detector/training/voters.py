@@ -35,7 +35,7 @@ def grow_voters(shop: Workshop, scenes: Sequence[Scene], phases: Sequence[Phase]
         votes = np.c_[to_centre, np.log(boxes[:, 2:] - boxes[:, :2])]
         return cells.read_probes(grid.planes, chosen, grid.offsets(probes)), votes
 
-    values, votes = map(np.concatenate, zip(*shop.each_scene(scenes, phases, read), strict=True))
+    values, votes = shop.gather(scenes, phases, read)
     if not len(values):
         raise InputError("the training images show no edges on the objects")
     values = np.asfortranarray(values, np.float32)

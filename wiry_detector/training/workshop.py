@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from wiry_detector.training.scenes import SHAPES, Scene
 from wiry_detector.training.settings import Settings
 from wiry_detector.workers import Workers
 
-Result = TypeVar("Result")
 Report = Callable[[str, float], None]  # a step's name, and the share of it that is done
 
 
@@ -33,16 +31,18 @@ class Workshop:
         level.filter_edges(tuple(phases))
         return level
 
-    def each_scene(
+    def gather(
         self,
         scenes: Sequence[Scene],
         phases: Sequence[Phase],
-        work: Callable[[int, Level], Result],
-    ) -> list[Result]:
-        """Call `work(scene number, level)` with the level holding that scene's survivors."""
+        work: Callable[[int, Level], Sequence[np.ndarray]],
+    ) -> list[np.ndarray]:
+        """Call `work(scene number, level)` with the level holding that scene's survivors,
+        and join each of the arrays that it returns over all scenes."""
 
-        def run(number: int, thread: int) -> Result:
+        def run(number: int, thread: int) -> Sequence[np.ndarray]:
             level = self.filtered(scenes[number], phases, thread)
             return work(number, level)
 
-        return self.workers.map(run, range(len(scenes)))
+        by_scene = self.workers.map(run, range(len(scenes)))
+        return [np.concatenate(part) for part in zip(*by_scene, strict=True)]
