@@ -31,7 +31,9 @@ setup(
     install_requires=[
         # numba fails to import if it finds an older one, as among a system's own packages.
         "coverage>=7.6.1",
+        "jinja2",
         "lightgbm>=4",
+        "matplotlib",
         "numba>=0.56,!=0.58.0",  # that release accepts numpy 1.21, then refuses to import
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
@@ -40,20 +42,21 @@ setup(
         "pydantic>=2",
         "pyyaml",
         "rich",
+        "rosbags",
         "scikit-learn",
         "scipy>=1.8",
         "threadpoolctl",
+        "trimesh",
         "typer",
     ],
     extras_require={
-        "bench": ["onnxruntime", "trimesh"],
+        "bench": ["onnxruntime"],
         "test": ["pytest"],
         "dev": [
             "hypothesis",
             "import-linter",
             "mypy",
             "onnx",
-            "rosbags",
             "ruff",
             "setuptools>=70.1",
             "types-PyYAML",

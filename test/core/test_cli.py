@@ -10,7 +10,7 @@ from PIL import Image
 
 from test.core import drawn
 from wiry_detector.data.atomic import replacing
-from wiry_detector.data.coco import read_labels
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.model_file import locate_model
 
 

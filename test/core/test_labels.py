@@ -6,8 +6,9 @@ import pytest
 from PIL import Image
 
 from test.core import drawn
-from wiry_detector.data.coco import Annotation, LabelledImage, read_labels
 from wiry_detector.data.images import find_images, read_image, read_shape
+from wiry_detector.data.labels.annotation import Annotation, LabelledImage
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.errors import InputError
 from wiry_detector.training.examples import load_example
 from wiry_detector.training.settings import load_preset

@@ -11,7 +11,7 @@ from wiry_detector import Detector
 from wiry_detector.cascade.grid import Grid
 from wiry_detector.cascade.outline import unpack_bars
 from wiry_detector.cascade.phases import SCORE_UNIT
-from wiry_detector.data.coco import read_labels
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.model_file import load_model
 from wiry_detector.training import box_samples, cells, networks, phases, voters
 from wiry_detector.training.calibration import CLUTTER_WEIGHT, fit_weights

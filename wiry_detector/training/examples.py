@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wiry_detector.data.coco import Annotation, LabelledImage
-from wiry_detector.data.images import read_image
+from wiry_detector.data.labels.annotation import Annotation, LabelledImage
 from wiry_detector.errors import InputError
 
 USUAL_SIDE, LONGEST_SIDE = 800, 1400  # larger photos are scaled down as they are read
@@ -67,7 +66,7 @@ class Example:
 
 
 def load_example(labelled: LabelledImage) -> Example:
-    image = read_image(labelled.path)
+    image = labelled.read()
     heights = [a.box[3] for a in labelled.annotations if not a.crowd]
     longest = max(labelled.shape)
     scale = max(USUAL_SIDE / longest, AMPLE_HEIGHT / min(heights, default=np.inf))

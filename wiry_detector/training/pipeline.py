@@ -12,7 +12,8 @@ from wiry_detector.cascade.pyramid import DEFAULT_SHARES
 from wiry_detector.errors import InputError
 from wiry_detector.training.box_samples import search_scenes
 from wiry_detector.training.calibration import calibrate, vote_threshold
-from wiry_detector.training.examples import Example, load_example
+from wiry_detector.training.examples import Example
+from wiry_detector.training.loading import load_examples
 from wiry_detector.training.mining import Miner
 from wiry_detector.training.networks import train_outliner, train_screen
 from wiry_detector.training.phases import grow_phases
@@ -43,10 +44,7 @@ def train(
     """The same data, settings and seed give the same model, on any number of cores."""
     shop = Workshop(settings, seed, min(len(os.sched_getaffinity(0)), 8), report)
     report("images", 0)
-    growing, held_out = (
-        shop.workers.map(lambda image, _: load_example(image), images)
-        for images in data.split(settings.held_out, shop.random("split"))
-    )
+    growing, held_out = load_examples(shop, *data.split(settings.held_out, shop.random("split")))
     report("scenes", 0)
     maker, trial_maker = SceneMaker(growing), SceneMaker(held_out)
     scenes = _make_scenes(shop, "scenes", maker.make, settings.scenes)

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from wiry_detector.data.coco import LabelledImage, read_labels
 from wiry_detector.data.images import find_images, read_shape
+from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.errors import InputError
 
 MIN_IMAGES = 2  # one to learn from and one to hold out

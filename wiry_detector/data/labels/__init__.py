@@ -1,0 +1,1 @@
+"""Labelled images, in the formats that labelling tools write."""
