@@ -5,10 +5,11 @@ BIN := .venv/bin
 RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
 ROS := tools/with-ros --isolated python3
 
-OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing)
+OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
+	few_labels meshes shipped replay scorer)
 NODE_BENCHES := $(addprefix bench-,node soak)
 
-.PHONY: demo test lint test-core test-ros bench venv clip picture $(OFFLINE_BENCHES) $(NODE_BENCHES)
+.PHONY: demo test lint test-core test-ros test-sam bench venv clip picture $(OFFLINE_BENCHES) $(NODE_BENCHES)
 # Timings mean nothing when they share the machine.
 .NOTPARALLEL:
 
@@ -24,11 +25,16 @@ lint: venv
 	$(BIN)/lint-imports
 
 test-core: venv
-	$(RUN) -m pytest --ignore test/ros
+	$(RUN) -m pytest --ignore test/ros --ignore test/sam
 
 # What the node shares with the command line runs again here, on ROS's older numpy and OpenCV.
 test-ros:
 	$(ROS) -m pytest test/ros test/scene test/data/test_messages.py
+
+# Apart from `make test`, because it downloads PyTorch and a 375 MB model.
+test-sam: venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[sam]'
+	$(RUN) -m pytest test/sam
 
 bench: $(OFFLINE_BENCHES) $(NODE_BENCHES)
 

@@ -51,6 +51,7 @@ setup(
     ],
     extras_require={
         "bench": ["onnxruntime"],
+        "sam": ["torch", "torchvision", "transformers"],
         "test": ["pytest"],
         "dev": [
             "hypothesis",

@@ -9,6 +9,11 @@ import typer
 from wiry_detector.cli.benchmark import benchmark
 from wiry_detector.cli.demo import demo
 from wiry_detector.cli.detect import detect
+from wiry_detector.cli.evaluate import evaluate
+from wiry_detector.cli.frames import frames
+from wiry_detector.cli.inspect import inspect
+from wiry_detector.cli.label import label
+from wiry_detector.cli.synth import synth
 from wiry_detector.cli.train import train
 from wiry_detector.errors import InputError
 
@@ -19,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, train, detect, benchmark):
+for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label, frames):
     app.command()(command)
 
 

@@ -1,0 +1,5 @@
+"""`wiry evaluate`."""
+
+
+def evaluate() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`wiry frames`."""
+
+
+def frames() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`wiry inspect`."""
+
+
+def inspect() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`wiry label`."""
+
+
+def label() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`wiry synth`."""
+
+
+def synth() -> None:
+    raise NotImplementedError
