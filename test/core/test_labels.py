@@ -76,7 +76,6 @@ def every(key, **values):
         (every("images", id=1), "same id"),
         (every("annotations", bbox=[400, 0, 5, 5]), "annotation 0 .* outside 0.png"),
         (every("annotations", image_id=9), "does not list"),
-        (every("annotations", segmentation=[]), "has no mask"),
         (every("annotations", bbox=[0, None, 5, 5]), "annotation 0 has a bad value"),
         (every("categories", name=None), "category entry 1 has no 'name'"),
         (lambda document: document.update(annotations=[]), "no object is labelled"),

@@ -9,7 +9,7 @@ import numpy as np
 from wiry_detector.data.images import find_images, read_shape
 from wiry_detector.data.labels.annotation import LabelledImage
 from wiry_detector.data.labels.reading import read_labels
-from wiry_detector.errors import InputError
+from wiry_detector.errors import Faults, InputError
 
 MIN_IMAGES = 2  # one to learn from and one to hold out
 FEW_IMAGES = 20
@@ -34,7 +34,7 @@ class TrainingSet:
             group = [
                 n for n, image in enumerate(self.images) if _shows_object(image) == with_object
             ]
-            count = max(round(share * len(group)), with_object)
+            count = max(round(share * len(group)), len(group) > 1)
             held_out.update(random.permutation(group)[:count].tolist())
         return (
             [image for n, image in enumerate(self.images) if n not in held_out],
@@ -43,10 +43,32 @@ class TrainingSet:
 
 
 def read_training_set(
-    data: Sequence[Path], label: str | None = None, backgrounds: Sequence[Path] = ()
+    data: Sequence[Path],
+    label: str | None = None,
+    backgrounds: Sequence[Path] = (),
+    faults: Faults | None = None,
+    *,
+    topic: str | None = None,
+    min_images: int = MIN_IMAGES,
 ) -> TrainingSet:
-    source, notes = ", ".join(map(str, data)), []
-    images = [image for path in dict.fromkeys(data) for image in read_labels(path)]
+    """Raises the faults of all inputs together, with any that `faults` already holds.
+
+    With no `data`, the set is only the backgrounds. `min_images` may be 0 where a mesh shows the
+    object too. `topic` chooses among the image topics of a bag of backgrounds.
+    """
+    faults, source = faults or Faults(), ", ".join(map(str, data))
+    notes: list[str] = []
+    images: list[LabelledImage] = []
+    for path in dict.fromkeys(data):
+        with faults.noting():
+            images += read_labels(path)
+    labelled = {image.path.resolve() for image in images}
+    with faults.noting():
+        empty = [path for path in find_images(backgrounds) if path.resolve() not in labelled]
+        images += [LabelledImage(path, read_shape(path)) for path in empty]
+    faults.raise_any()
+    if not data and label:
+        return TrainingSet(label, images, notes)
     label = _choose_label(images, label, source)
     for image in images:
         image.annotations = [a for a in image.annotations if a.label.casefold() == label.casefold()]
@@ -57,16 +79,11 @@ def read_training_set(
             image.annotations = [replace(a, crowd=False) for a in image.annotations]
     elif n_crowds := sum(a.crowd for a in annotations):
         notes.append(f"{n_crowds} crowd regions count neither as objects nor as clutter.")
-    if bare := [a for a in annotations if not a.segmentation and not a.crowd]:
-        count = f"{len(bare)} of {len(annotations)} have none"
-        raise InputError(f"{bare[0].name} has no mask, and training needs one ({count})")
-    if (n_shown := sum(map(_shows_object, images))) < MIN_IMAGES:
-        raise InputError(f"{source}: needs {MIN_IMAGES} images with a {label}, and has {n_shown}")
-    if n_shown < FEW_IMAGES:
+    if (n_shown := sum(map(_shows_object, images))) < min_images:
+        raise InputError(f"{source}: needs {min_images} images with a {label}, and has {n_shown}")
+    if min_images and n_shown < FEW_IMAGES:
         notes.append(f"Only {n_shown} images show it: expect misses, and scores that mean little.")
-    labelled = {image.path.resolve() for image in images}
-    empty = [path for path in find_images(backgrounds) if path.resolve() not in labelled]
-    return TrainingSet(label, images + [LabelledImage(p, read_shape(p)) for p in empty], notes)
+    return TrainingSet(label, images, notes)
 
 
 def _shows_object(image: LabelledImage) -> bool:
