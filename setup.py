@@ -22,6 +22,7 @@ setup(
     license=MANIFEST.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={"": ["*.css", "*.html"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -29,11 +30,14 @@ setup(
     ],
     # For a workstation. colcon installs none of these: a robot gets package.xml's shorter list.
     install_requires=[
+        "av>=14.1",
         # numba fails to import if it finds an older one, as among a system's own packages.
         "coverage>=7.6.1",
         "jinja2",
         "lightgbm>=4",
+        "lz4",
         "matplotlib",
+        "mcap>=1.2",
         "numba>=0.56,!=0.58.0",  # that release accepts numpy 1.21, then refuses to import
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
@@ -42,23 +46,27 @@ setup(
         "pydantic>=2",
         "pyyaml",
         "rich",
-        "rosbags",
+        "rosbags>=0.10",
         "scikit-learn",
         "scipy>=1.8",
         "threadpoolctl",
         "trimesh",
         "typer",
+        "zstandard",
     ],
     extras_require={
         "bench": ["onnxruntime"],
+        "fleet": ["distributed"],
         "sam": ["torch", "torchvision", "transformers"],
         "test": ["pytest"],
         "dev": [
+            "distributed",
             "hypothesis",
             "import-linter",
             "mypy",
             "onnx",
             "ruff",
+            "selenium",
             "setuptools>=70.1",
             "types-PyYAML",
         ],

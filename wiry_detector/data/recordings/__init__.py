@@ -1,0 +1,1 @@
+"""Bags and video files, read without ROS."""

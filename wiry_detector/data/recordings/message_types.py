@@ -1,0 +1,41 @@
+"""Messages from bytes, by built-in definitions: the types read here are the same in every ROS."""
+
+from functools import cache
+from typing import Any
+
+import zstandard
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+from wiry_detector.data.recordings.storage import Topic
+from wiry_detector.errors import InputError
+
+IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
+ENCODINGS = ("cdr", "ros1")
+
+
+def deserialise(data: bytes | memoryview, topic: Topic) -> Any:
+    try:
+        if topic.encoding == "ros1":
+            return _ros1_types().deserialize_ros1(data, topic.kind)
+        # rosbag2 can compress each message, and a bare file does not say so. CDR starts with 0.
+        if data[:4] == zstandard.FRAME_HEADER:
+            data = zstandard.ZstdDecompressor().decompressobj(write_size=2**20).decompress(data)
+        return ros2_types().deserialize_cdr(memoryview(data), topic.kind)
+    except (SerdeError, zstandard.ZstdError, TypeError) as error:
+        raise InputError(f"the message is not a whole {topic.kind}") from error
+
+
+@cache
+def ros2_types() -> Typestore:
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+@cache
+def _ros1_types() -> Typestore:
+    types = get_typestore(Stores.ROS1_NOETIC)
+    types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TRANSFORMS))
+    return types
