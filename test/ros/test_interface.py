@@ -20,10 +20,11 @@ from test.checkout import ROOT
 from tools.rig import header_at, wait_for
 from wiry_detector import Detection
 from wiry_detector.resources import resource
-from wiry_detector.ros.conversions import detections_message
+from wiry_detector.ros.conversions import new
 from wiry_detector.ros.outputs import Outputs
-from wiry_detector.ros.parameters import NodeSettings
 from wiry_detector.scene.scene import Sighting
+from wiry_detector.scene.settings import NodeSettings
+from wiry_detector.scene.topics import detections_message
 
 DEFAULTS = {spec.name: spec.default for spec in fields(NodeSettings)} | {"heights": [0, 0]}
 
@@ -128,7 +129,7 @@ def test_an_output_is_built_only_while_someone_listens(robot):
 def test_integers_and_numpy_scalars_survive_serialisation():
     box = (1, np.int64(2), 3, np.float32(4))
     found = Detection("ladder", np.float32(0.75), box, np.ones((1, 1), bool), (1, 2), (9, 9))
-    message = detections_message([Sighting(found, 7, True, None)], header_at(1))
+    message = detections_message(new, [Sighting(found, 7, True, None)], header_at(1))
     (detection,) = deserialize_message(serialize_message(message), Detection2DArray).detections
     assert (detection.bbox.center.position.x, detection.bbox.size_y) == (2.5, 4.0)
     assert (detection.id, detection.results[0].hypothesis.score) == ("7", 0.75)

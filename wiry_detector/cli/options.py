@@ -1,6 +1,7 @@
 """The options of every command that runs a detector."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -20,6 +21,41 @@ Heights = Annotated[
     ),
 ]
 Threads = Annotated[int, typer.Option(metavar="N", help="Cores to use; the result is the same.")]
+
+_BAGS = "Bags and videos"
+
+
+def _topic_option(flag: str, meaning: str, default: str) -> Any:
+    return typer.Option(
+        flag, metavar="T", help=meaning, show_default=default, rich_help_panel=_BAGS
+    )
+
+
+ImageTopic = Annotated[str | None, _topic_option("--topic", "The image topic.", "the only one")]
+InfoTopic = Annotated[
+    str | None, _topic_option("--camera-info", "Its CameraInfo topic.", "the one beside it")
+]
+DepthTopic = Annotated[
+    str | None, _topic_option("--depth", "Its depth topic, or '' for none.", "the likeliest")
+]
+DepthInfoTopic = Annotated[
+    str | None,
+    _topic_option("--depth-camera-info", "The depth's CameraInfo topic.", "the one beside it"),
+]
+ParamsFile = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE.yaml", help="The node's parameter file.", rich_help_panel=_BAGS),
+]
+Params = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--param",
+        "-p",
+        metavar="NAME:=VALUE",
+        help="A parameter of the node, such as camera_height:=0.3; may repeat.",
+        rich_help_panel=_BAGS,
+    ),
+]
 
 
 def load_detector(

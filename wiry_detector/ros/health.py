@@ -4,28 +4,15 @@ import statistics
 import threading
 import time
 from collections import deque
-from enum import Enum
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from wiry_detector.scene.problems import Problem
+
 _SECONDS_BETWEEN_LOGS = 10.0
 # Long enough for a single bad frame to show in the next report.
 _SECONDS_SHOWN = 1.5
-
-
-class Problem(Enum):
-    """The status that a problem belongs to, its level, and how its message begins."""
-
-    INACTIVE = ("camera", DiagnosticStatus.WARN, "the node is not active")
-    NO_IMAGES = ("camera", DiagnosticStatus.ERROR, "no images")
-    BAD_FRAME = ("camera", DiagnosticStatus.WARN, "dropped a frame")
-    BLANK = ("camera", DiagnosticStatus.WARN, "obstacles withheld")
-    NO_CAMERA_INFO = ("obstacles", DiagnosticStatus.ERROR, "no camera_info")
-    NO_CALIBRATION = ("obstacles", DiagnosticStatus.ERROR, "no distances or obstacles")
-    NO_MOUNTING = ("obstacles", DiagnosticStatus.WARN, "no floor, so no clearing")
-    NO_DEPTH = ("obstacles", DiagnosticStatus.WARN, "depth not used")
-    NOT_RANGED = ("obstacles", DiagnosticStatus.WARN, "cautious obstacle")
 
 
 class Health:
@@ -49,12 +36,11 @@ class Health:
                 self._latencies.append(latency)
 
     def report(self, problem: Problem, cause: object) -> None:
-        _, level, opening = problem.value
         # Steady time: simulated time may stand still or go back.
-        now, text = time.monotonic(), f"{opening}: {cause}"
+        now, text = time.monotonic(), problem.explain(cause)
         with self._lock:
             self._problems[problem] = (text, now)
-            if level == DiagnosticStatus.ERROR or problem is Problem.BAD_FRAME:
+            if problem.value[1] == "ERROR" or problem is Problem.BAD_FRAME:
                 self._last_error = text
             if now - self._logged_at.get(problem, -float("inf")) < _SECONDS_BETWEEN_LOGS:
                 return
@@ -80,7 +66,7 @@ class Health:
 
     def _status(self, name: str) -> DiagnosticStatus:
         current = [
-            (problem.value[1], text)
+            (getattr(DiagnosticStatus, problem.value[1]), text)
             for problem, (text, at) in self._problems.items()
             if problem.value[0] == name and time.monotonic() - at < _SECONDS_SHOWN
         ]

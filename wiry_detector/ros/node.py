@@ -10,10 +10,12 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from wiry_detector.errors import InputError
 from wiry_detector.ros.feed import CameraFeed
-from wiry_detector.ros.health import Health, Problem
+from wiry_detector.ros.health import Health
 from wiry_detector.ros.outputs import Outputs
-from wiry_detector.ros.parameters import NodeSettings, Parameters
+from wiry_detector.ros.parameters import Parameters
 from wiry_detector.ros.pipeline import Pipeline, load_detector
+from wiry_detector.scene.problems import Problem
+from wiry_detector.scene.settings import NodeSettings
 
 _SECONDS_BETWEEN_MATCHES = 0.2
 

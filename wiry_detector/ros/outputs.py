@@ -4,19 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node, PublisherEventCallbacks
-from sensor_msgs.msg import Image, PointCloud2
-from vision_msgs.msg import Detection2DArray
-from visualization_msgs.msg import MarkerArray
 
-# Name: type and queue depth. A slow listener should get the newest image, not a backlog.
-TOPICS = {
-    "detections": (Detection2DArray, 10),
-    "obstacles": (PointCloud2, 5),
-    "clearing": (PointCloud2, 5),
-    "markers": (MarkerArray, 5),
-    "mask": (Image, 2),
-    "debug_image": (Image, 2),
-}
+from wiry_detector.ros.conversions import message_class
+from wiry_detector.scene.topics import OUTPUTS
+
+# Name: type and queue depth.
+TOPICS = {name: (message_class(kind), depth) for name, (kind, depth) in OUTPUTS.items()}
 
 
 class Outputs:

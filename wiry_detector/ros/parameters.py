@@ -1,8 +1,7 @@
-"""The node's settings, and their life as ROS parameters."""
+"""The life of the node's settings as ROS parameters."""
 
 from collections.abc import Callable
-from dataclasses import Field, dataclass, fields, replace
-from typing import Any
+from dataclasses import Field, fields, replace
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -15,42 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from wiry_detector.errors import InputError
-from wiry_detector.scene.settings import SceneSettings, is_number, setting
-
-
-@dataclass(frozen=True)
-class NodeSettings(SceneSettings):
-    model: Any = setting("ladder", "A shipped model's name or a file's path, or a list of them.")
-    min_score: float = setting(0.5, "The lowest score to report.", limits=(0.0, 1.0))
-    heights: Any = setting(
-        (0.0, 0.0), "Least and most object height to search, in pixels. [0, 0] fits the frame."
-    )
-    threads: int = setting(1, "Threads that detection may use.", limits=(1, 64))
-    reliability: str = setting(
-        "auto",
-        "How to subscribe to images and depth; auto follows the publishers.",
-        choices=("auto", "reliable", "best_effort"),
-    )
-    marker_lifetime: float = setting(
-        1.0, "Seconds that a marker outlives the last frame. 0 is for ever.", limits=(0.0, 3600.0)
-    )
-    autostart: bool = setting(True, "Configure and activate without being told.", read_only=True)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        models = self.model if isinstance(self.model, list) else [self.model]
-        if not (models and all(isinstance(name, str) and name for name in models)):
-            raise InputError(f"model must be a name, a path or a list of them, not {self.model!r}")
-        pair = tuple(self.heights) if hasattr(self.heights, "__len__") else ()
-        if len(pair) != 2 or not all(map(is_number, pair)):
-            raise InputError(f"heights must be two numbers, not {self.heights!r}")
-        if any(pair) and not 0 < pair[0] <= pair[1]:
-            raise InputError(f"heights must be [0, 0], or positive and in order, not {list(pair)}")
-        object.__setattr__(self, "heights", (float(pair[0]), float(pair[1])))
-
-    @property
-    def search_heights(self) -> tuple[float, float] | None:
-        return self.heights if any(self.heights) else None
+from wiry_detector.scene.settings import NodeSettings
 
 
 class Parameters:

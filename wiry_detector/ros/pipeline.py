@@ -2,25 +2,25 @@
 
 import threading
 import time
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 from std_msgs.msg import Header
 
-from wiry_detector import overlay
 from wiry_detector.data.messages import decode_image
 from wiry_detector.detector import Detector
 from wiry_detector.errors import InputError
-from wiry_detector.ros.conversions import cloud_message, detections_message, image_message
-from wiry_detector.ros.health import Health, Problem
-from wiry_detector.ros.markers import markers_message, no_markers
+from wiry_detector.ros.conversions import new
+from wiry_detector.ros.health import Health
 from wiry_detector.ros.outputs import Outputs
-from wiry_detector.ros.parameters import NodeSettings
-from wiry_detector.scene.mount import Mount
+from wiry_detector.scene.markers import no_markers
 from wiry_detector.scene.pairing import DepthQueue, seconds
-from wiry_detector.scene.scene import Scene, Sighting, is_blank, make_thumbnail
+from wiry_detector.scene.problems import Problem
+from wiry_detector.scene.scene import Observation, Scene, Sighting, is_blank, make_thumbnail
+from wiry_detector.scene.settings import NodeSettings
+from wiry_detector.scene.topics import detections_message, later_outputs, optical_header
 from wiry_detector.scene.upright import detect_upright
 from wiry_detector.scene.view import Calibration, View
 
@@ -80,7 +80,7 @@ class Pipeline:
 
     def pause(self) -> None:
         self._scene.reset()
-        self._outputs.publish("markers", lambda: no_markers(self._last_header))
+        self._outputs.publish("markers", lambda: no_markers(new, self._last_header))
 
     def close(self) -> None:
         self._detector.close()
@@ -90,61 +90,29 @@ class Pipeline:
         header, publish = message.header, self._outputs.publish
         image = decode_image(message)
         found = detect_upright(self._detector, image, self._settings.rotation)
-        view, optical = self._view(header, image.shape, len(found) > 0)
+        view = self._view(header, image.shape, len(found) > 0)
         sightings = self._scene.update(seconds(header.stamp) or arrived, found, view)
-        publish("detections", lambda: detections_message(sightings, header))
+        publish("detections", lambda: detections_message(new, sightings, header))
         latency = time.monotonic() - arrived
 
         thumbnail = make_thumbnail(image)
+        observation = Observation(image, found, sightings, view)
+        lifetime = self._settings.marker_lifetime
+        builders = later_outputs(new, header, observation, thumbnail, self._scene, lifetime)
+        for name, build in builders.items():
+            publish(name, build)
         if view is not None:
-            self._publish_geometry(sightings, thumbnail, view, optical)
-        publish("mask", lambda: image_message(found.mask(), header))
-        captions = [sighting.caption for sighting in sightings]
-        publish("debug_image", lambda: image_message(overlay.draw(image, found, captions), header))
+            self._last_header = optical_header(new, header, view)
         self._remark_on(header, image, thumbnail, sightings)
         self._health.count("processed", latency)
 
-    def _publish_geometry(
-        self, sightings: list[Sighting], thumbnail: np.ndarray, view: View, header: Header
-    ) -> None:
-        publish, lifetime = self._outputs.publish, self._settings.marker_lifetime
-        if not is_blank(thumbnail):
-            publish("obstacles", lambda: cloud_message(self._scene.obstacles(view), header))
-        publish("clearing", lambda: cloud_message(self._scene.clearing(thumbnail, view), header))
-        publish("markers", lambda: markers_message(sightings, view.mount, header, lifetime))
-        self._last_header = header
-
-    def _view(
-        self, header: Header, shape: tuple[int, ...], found_any: bool
-    ) -> tuple[View | None, Header]:
-        """As much geometry as is known, and the header for outputs in the optical frame."""
-        settings, calibration = self._settings, self.calibration
-        try:
-            camera = calibration.camera(shape, settings)
-            optical = Header(stamp=header.stamp, frame_id=calibration.frame_id(header.frame_id))
-        except InputError as error:
-            self._health.report(Problem.NO_CALIBRATION, error)
-            return None, header
-        try:
-            view = View(camera, calibration.mount(optical.frame_id, settings))
-        except InputError as error:
-            self._health.report(Problem.NO_MOUNTING, error)
-            view = View(camera, Mount.from_angles(None, turn=settings.rotation))
+    def _view(self, header: Header, shape: tuple[int, ...], found_any: bool) -> View | None:
+        find_depth = None
         if self.depths.flowing and (found_any or self._outputs.wanted("clearing")):
-            try:
-                message = self._depth_message(header, _DEPTH_PATIENCE if found_any else 0.0)
-                depth = calibration.depth(message, optical.frame_id, camera, settings)
-                view = replace(view, depth=depth)
-            except InputError as error:
-                self._health.report(Problem.NO_DEPTH, error)
-        return view, optical
-
-    def _depth_message(self, header: Header, patience: float) -> Any:
-        skew = self._settings.depth_max_skew
-        message = self.depths.nearest(seconds(header.stamp), skew, patience)
-        if message is None:
-            raise InputError(f"none is stamped within depth_max_skew ({skew} s) of the image")
-        return message
+            stamp, skew = seconds(header.stamp), self._settings.depth_max_skew
+            find_depth = partial(self.depths.nearest, stamp, skew, _DEPTH_PATIENCE * found_any)
+        report = self._health.report
+        return self.calibration.view(header.frame_id, shape, self._settings, report, find_depth)
 
     def _remark_on(
         self, header: Header, image: np.ndarray, thumbnail: np.ndarray, sightings: list[Sighting]

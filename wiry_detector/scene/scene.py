@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wiry_detector.detections import Detection
+from wiry_detector import overlay
+from wiry_detector.detections import Detection, Detections
 from wiry_detector.scene.clearing import FreeSpace
 from wiry_detector.scene.obstacles import obstacle_points
 from wiry_detector.scene.pairing import JUMP_SECONDS
@@ -46,6 +47,19 @@ class Sighting:
     def distance(self) -> float:
         """Metres to the nearest part, measured ahead of the camera; NaN without a position."""
         return float("nan") if self.position is None else float(self.position[2])
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """All that is known of one frame."""
+
+    image: np.ndarray
+    found: Detections
+    sightings: list[Sighting]
+    view: View | None
+
+    def overlay(self) -> np.ndarray:
+        return overlay.draw(self.image, self.found, [one.caption for one in self.sightings])
 
 
 class Scene:

@@ -1,6 +1,7 @@
 """Gathers the geometry of one frame from CameraInfo, /tf_static and a depth message."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from wiry_detector.errors import InputError
 from wiry_detector.scene.camera import Camera
 from wiry_detector.scene.depth import PLAUSIBLE_METRES, Depth
 from wiry_detector.scene.mount import Mount
+from wiry_detector.scene.problems import Problem, Report
 from wiry_detector.scene.settings import SceneSettings
 from wiry_detector.scene.transforms import StaticTransforms
 
@@ -21,15 +23,48 @@ class View:
     camera: Camera
     mount: Mount
     depth: Depth | None = None
+    frame_id: str = ""
+    """The name of the camera's optical frame."""
 
 
 class Calibration:
-    """The latest that is known of the cameras. Each method raises InputError to say what lacks."""
+    """The latest that is known of the cameras. The parts of a view raise InputError if missing."""
 
     def __init__(self) -> None:
         self.camera_info: Any = None
         self.depth_camera_info: Any = None
         self.transforms = StaticTransforms()
+
+    def view(
+        self,
+        image_frame_id: str,
+        shape: tuple[int, ...],
+        settings: SceneSettings,
+        report: Report,
+        find_depth: Callable[[], Any] | None,
+    ) -> View | None:
+        """As much geometry as is known. `find_depth` gives the image's depth message, or None."""
+        try:
+            camera, frame_id = self.camera(shape, settings), self.frame_id(image_frame_id)
+        except InputError as error:
+            report(Problem.NO_CALIBRATION, error)
+            return None
+        try:
+            mount = self.mount(frame_id, settings)
+        except InputError as error:
+            report(Problem.NO_MOUNTING, error)
+            mount = Mount.from_angles(None, turn=settings.rotation)
+        view = View(camera, mount, frame_id=frame_id)
+        if find_depth is None:
+            return view
+        try:
+            if (message := find_depth()) is None:
+                skew = settings.depth_max_skew
+                raise InputError(f"none is stamped within depth_max_skew ({skew} s) of the image")
+            return replace(view, depth=self.depth(message, frame_id, camera, settings))
+        except InputError as error:
+            report(Problem.NO_DEPTH, error)
+            return view
 
     def camera(self, shape: tuple[int, ...], settings: SceneSettings) -> Camera:
         if self.camera_info is None:

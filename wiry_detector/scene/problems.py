@@ -1,0 +1,24 @@
+"""What can keep a frame from giving all its outputs."""
+
+from collections.abc import Callable
+from enum import Enum
+
+
+class Problem(Enum):
+    """The status that a problem belongs to, its level, and how its message begins."""
+
+    INACTIVE = ("camera", "WARN", "the node is not active")
+    NO_IMAGES = ("camera", "ERROR", "no images")
+    BAD_FRAME = ("camera", "WARN", "dropped a frame")
+    BLANK = ("camera", "WARN", "obstacles withheld")
+    NO_CAMERA_INFO = ("obstacles", "ERROR", "no camera_info")
+    NO_CALIBRATION = ("obstacles", "ERROR", "no distances or obstacles")
+    NO_MOUNTING = ("obstacles", "WARN", "no floor, so no clearing")
+    NO_DEPTH = ("obstacles", "WARN", "depth not used")
+    NOT_RANGED = ("obstacles", "WARN", "cautious obstacle")
+
+    def explain(self, cause: object) -> str:
+        return f"{self.value[2]}: {cause}"
+
+
+Report = Callable[[Problem, object], None]
