@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 
 import cv2
@@ -19,10 +20,16 @@ OVERLAY_SUFFIXES = {".jpeg", ".jpg", ".png"}
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
-def read_image(path: Path) -> np.ndarray:
-    """Return uint8 BGR, upright as its EXIF orientation says."""
+def read_image(path: Path, content: bytes | None = None, least_side: int = 0) -> np.ndarray:
+    """Return uint8 BGR, upright as its EXIF orientation says.
+
+    `content` is an image that the file at `path` embeds. With `least_side`, a JPEG is decoded
+    sooner, at a smaller size no less than that.
+    """
     # Pillow rather than cv2.imread, which pads a cut-off JPEG with grey and knows no size limit.
-    with _opened(path) as stored:
+    with opened(path, content) as stored:
+        if least_side:
+            stored.draft(None, (least_side, least_side))
         image = ImageOps.exif_transpose(stored)
         if image.mode == "F":
             raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
@@ -34,9 +41,24 @@ def read_image(path: Path) -> np.ndarray:
         return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def read_shape(path: Path) -> tuple[int, int]:
+def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
+    """Return an upright int32 for each pixel: its opacity, grey level, palette index or colour."""
+    with opened(path, content) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if stored.format == "JPEG":  # which rings at every edge, so only light and dark are sure
+            return (np.asarray(image.convert("RGB")).max(axis=2) > 127).astype(np.int32)
+        if "A" in image.mode and (alpha := np.asarray(image.getchannel("A"))).min() < 128:
+            return (alpha > 127).astype(np.int32)
+        if len(image.getbands()) == 1:
+            return np.asarray(image).astype(np.int32)
+        red, green, blue = (np.asarray(band, np.int32) for band in image.convert("RGB").split())
+        is_grey = np.array_equal(red, green) and np.array_equal(red, blue)
+        return red if is_grey else red << 16 | green << 8 | blue
+
+
+def read_shape(path: Path, content: bytes | None = None) -> tuple[int, int]:
     """The height and width that `read_image` would give."""
-    with _opened(path) as stored:
+    with opened(path, content) as stored:
         on_its_side = stored.getexif().get(EXIF_ORIENTATION) in (5, 6, 7, 8)
         return (stored.width, stored.height) if on_its_side else (stored.height, stored.width)
 
@@ -86,9 +108,9 @@ def _images_below(folder: Path, skip: Path | None) -> Iterator[Path]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
     try:
-        with Image.open(path, formats=FORMATS) as image:
+        with Image.open(path if content is None else BytesIO(content), formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             yield image

@@ -1,87 +1,121 @@
-"""Reading a labelled set."""
+"""Reading a labelled set, whichever tool wrote it."""
 
-import json
-import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wiry_detector.data.images import read_shape
-from wiry_detector.data.labels.annotation import Annotation, LabelledImage
-from wiry_detector.errors import InputError
+from wiry_detector.data.labels import coco, labelme, masks, voc, yolo
+from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.class_lists import YAML
+from wiry_detector.data.labels.folders import ImageFinder, files_below
+from wiry_detector.data.labels.source import Source, read_json
+from wiry_detector.errors import Faults, InputError
 
-MAX_BYTES = 2 * 10**9
-
-
-def read_labels(data: Path) -> list[LabelledImage]:
-    """Read a COCO file, or a folder with `annotations.json`, and check that its images exist."""
-    path = data / "annotations.json" if data.is_dir() else data
-    if data.is_dir() and not path.exists():
-        raise InputError(f"{data}: has no annotations.json; name the COCO file itself")
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path}: is larger than the limit of 2 GB for a label file")
-        return _parse(json.loads(path.read_bytes()), path)
-    except InputError:
-        raise
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
-    except KeyError as error:
-        raise InputError(f"{path}: is not a COCO data set ({error} is missing)") from error
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise InputError(f"{path}: is not a COCO data set ({error})") from error
+FORMATS = "COCO, labelme, YOLO, Pascal VOC, or images/ beside masks/"
+Reader = Callable[[Source], list[LabelledImage]]
 
 
-def _parse(document: dict[str, Any], path: Path) -> list[LabelledImage]:
-    images: dict[str, LabelledImage] = {}
-    labels: dict[str, str] = {}
-    for number, entry in enumerate(document["images"], 1):
-        with _naming(f"{path}: image entry {number}"):
-            images[str(entry["id"])] = _locate(entry, path)
-    if len(images) < len(document["images"]):
-        raise InputError(f"{path}: two images have the same id")
-    for number, entry in enumerate(document["categories"], 1):
-        with _naming(f"{path}: category entry {number}"):
-            if entry["name"] is None or not str(entry["name"]).strip():
-                raise KeyError("name")
-            labels[str(entry["id"])] = str(entry["name"]).strip()
-    for number, entry in enumerate(document["annotations"], 1):
-        with _naming(name := f"{path}: annotation {entry.get('id', number)}"):
-            image, label = images.get(str(entry["image_id"])), labels.get(str(entry["category_id"]))
-            if image is None or label is None:
-                raise InputError(f"{name} names an image or category that the file does not list")
-            x, y, width, height = box = tuple(map(float, entry["bbox"]))
-            inside = -width < x < image.shape[1] and -height < y < image.shape[0]
-            if not (inside and width > 0 and height > 0 and math.isfinite(width + height)):
-                raise InputError(f"{name} has a box that is empty or outside {image.path.name}")
-            crowd = bool(int(entry.get("iscrowd") or 0))
-            image.annotations.append(Annotation(name, label, box, entry.get("segmentation"), crowd))
-    return list(images.values())
+class NoLabels(InputError):
+    """There are no label files at all, as opposed to faulty ones."""
 
 
-@contextmanager
-def _naming(entry: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except KeyError as error:
-        raise InputError(f"{entry} has no {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError(f"{entry} has a bad value ({error})") from error
+def read_labels(
+    data: Path,
+    faults: Faults | None = None,
+    *,
+    images: Path | None = None,
+    frame_shape: tuple[int, int] | None = None,
+    notes: list[str] | None = None,
+) -> list[LabelledImage]:
+    """Read a label file or a folder of them, and check that their images exist.
+
+    Given `faults`, it adds to them and returns what could be read; else it raises them together.
+    `images` is one more folder to look in. With `frame_shape` the labels are of a recording, and no
+    image is looked for: each has the name that its labels give, and that shape if they state none.
+    What the user should know of the reading is added to `notes`.
+    """
+    if not data.exists():
+        raise InputError(f"{data}: no such file or folder")
+    blank = Source(data, _files(data), ImageFinder(images), frame_shape)
+    name, source, found = _first_format(blank)
+    if notes is not None:
+        notes += [f"{data}: {name}, {len(found)} images.", *dict.fromkeys(source.notes)]
+    if faults is None:
+        source.faults.raise_any()
+    else:
+        faults.found += source.faults.found
+    return found
 
 
-def _locate(entry: dict[str, Any], labels: Path) -> LabelledImage:
-    name, above = entry["file_name"].replace("\\", "/"), labels.absolute().parent.parent
-    places = [labels.parent / name, labels.parent / "images" / name]
-    if labels.absolute().parent.name == "annotations":  # CVAT's: instances_val.json, images/val/
-        places += [above / "images" / labels.stem.partition("_")[2] / name, above / "images" / name]
-    path = next((place for place in places if place.is_file()), None)
-    if path is None:
-        raise InputError(f"{labels}: names the image {places[0]}, which does not exist")
-    height, width = read_shape(path)
-    stated = int(entry.get("width") or width), int(entry.get("height") or height)
-    if stated != (width, height):
-        raise InputError(f"{path}: is {width}x{height}, but {labels} says {stated[0]}x{stated[1]}")
-    return LabelledImage(path, (height, width))
+def _files(data: Path) -> list[Path]:
+    if data.is_dir():
+        return files_below(data)
+    return yolo.listed_files(data) if data.suffix.lower() in YAML else [data]
+
+
+def _first_format(blank: Source) -> tuple[str, Source, list[LabelledImage]]:
+    """The first format that labels an object, or else the first that has any file."""
+    readers, broken = _json_readers(blank)
+    guesses = readers.pop("guesses", None)
+    if blank.data.is_dir():
+        readers["mask images"] = masks.read
+    readers |= {"Pascal VOC": voc.read, "YOLO": yolo.read}
+    if guesses:  # last, because corrections may lie beside them
+        readers["COCO guesses"] = guesses
+    tried = []
+    for name, read in readers.items():
+        source = replace(blank, faults=Faults(), notes=[])
+        found = read(source)
+        if name.startswith(("COCO", "labelme")):
+            source.faults.found += broken
+        if any(image.annotations for image in found):
+            return name, source, found
+        if source.faults.found and name != "Pascal VOC":  # other programs keep XML files too
+            return name, source, found
+        if found or source.faults.found:
+            tried.append((name, source, found))
+    if tried:
+        return tried[0]
+    blank.faults.found += broken
+    blank.faults.raise_any()
+    raise NoLabels(f"{blank.data}: {_advice(blank.data)}")
+
+
+def _json_readers(source: Source) -> tuple[dict[str, Reader], list[str]]:
+    """Readers for the JSON files that hold labels, and the faults of those that are not JSON."""
+    usual = source.data / "annotations.json"
+    labels: dict[Path, Any] = {}
+    guesses: dict[Path, Any] = {}
+    drawings, broken = [], Faults()
+    for path in sorted(source.ending_in(".json"), key=lambda path: path != usual):
+        with broken.noting():
+            document = read_json(path)
+            if labelme.is_labelme(document):
+                drawings.append(path)
+            elif coco.is_coco(document) and coco.is_guesswork(document):
+                guesses[path] = document
+            elif coco.is_coco(document) or path in (usual, source.data):
+                labels[path] = document
+        if path == usual and (labels or broken.found):
+            return {"COCO": partial(coco.read, documents=labels)}, broken.found
+    readers: dict[str, Reader] = {}
+    if labels:  # a part with no object is a part all the same
+        others = {path.parent for path in labels if not path.name.startswith("instances")}
+        empty = {p: d for p, d in guesses.items() if not d.get("annotations")}
+        labels |= {path: document for path, document in empty.items() if path.parent not in others}
+        readers["COCO"] = partial(coco.read, documents=dict(sorted(labels.items())))
+    if drawings:
+        readers["labelme"] = partial(labelme.read, paths=drawings)
+    if guesses:
+        documents = {usual: guesses[usual]} if usual in guesses else guesses
+        readers["guesses"] = partial(coco.read, documents=documents)
+    return readers, broken.found
+
+
+def _advice(data: Path) -> str:
+    if data.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z"):
+        return "is an archive; unpack it, and name the folder"
+    above = "; if they lie beside it, name the folder above" * (data.name.lower() == "images")
+    return f"holds no labels ({FORMATS}){above}"

@@ -1,0 +1,84 @@
+"""COCO: one JSON file for many images."""
+
+from pathlib import Path
+from typing import Any
+
+from wiry_detector.data.labels.annotation import Annotation, LabelledImage
+from wiry_detector.data.labels.segmentation import mask_box, to_runs
+from wiry_detector.data.labels.source import Source, class_name
+from wiry_detector.errors import InputError
+
+LISTS = ("images", "categories", "annotations")
+
+
+def is_coco(document: Any) -> bool:
+    return isinstance(document, dict) and sum(key in document for key in LISTS) >= 2
+
+
+def is_guesswork(document: dict[str, Any]) -> bool:
+    """Whether a detector wrote every annotation that there is."""
+    entries = document.get("annotations") or []
+    return isinstance(entries, list) and all(isinstance(e, dict) and "score" in e for e in entries)
+
+
+def read(source: Source, documents: dict[Path, Any]) -> list[LabelledImage]:
+    # Captions and key points come in files of their own, beside those of the instances.
+    with_instances = {path.parent for path in documents if path.name.startswith("instances")}
+    images = []
+    for path, document in documents.items():
+        if path.parent not in with_instances or path.name.startswith("instances"):
+            with source.entry(path):
+                images += _read_file(source, path, document)
+    return images
+
+
+def _read_file(source: Source, path: Path, document: Any) -> list[LabelledImage]:
+    for key in LISTS:
+        if not isinstance(document, dict) or not isinstance(document.get(key), list):
+            raise InputError(f"{path}: is not a COCO data set (it has no list of {key})")
+    images, labels = _images(source, path, document), _labels(source, path, document)
+    for number, entry in enumerate(document["annotations"], 1):
+        identity = entry.get("id", number) if isinstance(entry, dict) else number
+        with source.entry(name := f"{path}: annotation {identity}"):
+            image_id, category_id = str(entry["image_id"]), str(entry["category_id"])
+            if image_id not in images or category_id not in labels:
+                raise InputError(f"{name} names an image or category that the file does not list")
+            if (image := images[image_id]) and (label := labels[category_id]):
+                image.add(_annotation(name, label, entry, image.shape))
+    return [image for image in images.values() if image]
+
+
+def _images(source: Source, path: Path, document: Any) -> dict[str, LabelledImage | None]:
+    """By id. A faulty one is None, so that its annotations are not blamed as well."""
+    images: dict[str, LabelledImage | None] = {}
+    subset = path.stem.partition("_")[2]  # CVAT pairs instances_val.json with images/val/
+    for number, entry in enumerate(document["images"], 1):
+        with source.entry(f"{path}: image entry {number}"):
+            if (identity := str(entry["id"])) in images:
+                raise InputError(f"{path}: two images have the same id, {identity}")
+            images[identity] = None
+            size = entry.get("width"), entry.get("height")
+            images[identity] = source.image(path, [entry["file_name"]], size, subset)
+    return images
+
+
+def _labels(source: Source, path: Path, document: Any) -> dict[str, str | None]:
+    labels: dict[str, str | None] = {}
+    for number, entry in enumerate(document["categories"], 1):
+        with source.entry(f"{path}: category entry {number}"):
+            labels[str(entry["id"])] = None
+            labels[str(entry["id"])] = class_name(entry["name"])
+    return labels
+
+
+def _annotation(name: str, label: str, entry: Any, shape: tuple[int, int]) -> Annotation:
+    segmentation = entry.get("segmentation")
+    if segmentation == [[]]:
+        segmentation = None
+    if segmentation and not entry.get("bbox"):
+        box = mask_box(to_runs(segmentation, shape))
+    else:
+        box = tuple(map(float, entry["bbox"]))
+    crowd = bool(int(entry.get("iscrowd") or 0))
+    score = None if entry.get("score") is None else float(entry["score"])
+    return Annotation(name, label, box, segmentation, crowd, score)

@@ -1,0 +1,62 @@
+"""Masks in COCO's two forms: a list of polygons, or run lengths."""
+
+import math
+from typing import Any
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+Box = tuple[float, ...]  # x, y, w, h
+
+
+def to_runs(segmentation: Any, shape: tuple[int, int]) -> dict[str, Any]:
+    """Either form as checked run lengths, which pycocotools can safely be given."""
+    if not isinstance(segmentation, dict):
+        points = [np.array(polygon, float) for polygon in segmentation if len(polygon) >= 6]
+        if not points or not all(p.ndim == 1 and (abs(p) < 4 * max(shape)).all() for p in points):
+            raise ValueError("it needs three or more points, near the image")
+        return coco_mask.merge(coco_mask.frPyObjects([p.tolist() for p in points], *shape))
+    size, counts = list(segmentation["size"]), segmentation["counts"]
+    if size != list(shape):
+        raise ValueError(f"its height and width are {size}, not {list(shape)}")
+    counts = counts if isinstance(counts, list) else _unpack(counts)
+    if sum(counts) != math.prod(shape) or any(count < 0 or count % 1 for count in counts):
+        raise ValueError("its runs do not add up to the image's area")
+    return coco_mask.frPyObjects({"size": shape, "counts": counts}, *shape)
+
+
+def encode(mask: np.ndarray) -> dict[str, Any]:
+    """Run lengths as a COCO file holds them."""
+    runs = coco_mask.encode(np.asfortranarray(mask, np.uint8))
+    return {"size": list(mask.shape), "counts": runs["counts"].decode()}
+
+
+def mask_box(runs: dict[str, Any]) -> Box:
+    return tuple(coco_mask.toBbox(runs).tolist())
+
+
+def points_box(points: np.ndarray) -> Box:
+    """The extent of (n, 2) points."""
+    return (*points.min(0).tolist(), *np.ptp(points, axis=0).tolist())
+
+
+def box_polygon(box: Box) -> list[float]:
+    x, y, width, height = box
+    return [x, y, x + width, y, x + width, y + height, x, y + height]
+
+
+def _unpack(text: str) -> list[int]:
+    """COCO's string form of run lengths. pycocotools reads it too, but does not give the runs to
+    check, and leaves pixels unset where they stop short."""
+    counts: list[int] = []
+    value = shift = 0
+    for character in text:
+        bits = ord(character) - ord("0")
+        value, shift = value | (bits & 31) << shift, shift + 5
+        if not 0 <= bits < 64 or shift > 35:
+            raise ValueError("its counts are not COCO run lengths")
+        if not bits & 32:  # the last five bits of a number, the highest of them its sign
+            value -= (bits & 16) << (shift - 4)
+            counts.append(value + counts[-2] if len(counts) > 2 else value)
+            value = shift = 0
+    return counts
