@@ -1,45 +1,42 @@
 """Choosing what to learn from the label files, and what to hold out."""
 
+import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
-from wiry_detector.data.images import find_images, read_shape
-from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.annotation import UNNAMED, LabelledImage
+from wiry_detector.data.labels.checks import check_images
+from wiry_detector.data.labels.classes import choose_class, count_classes, keep_only
 from wiry_detector.data.labels.reading import read_labels
-from wiry_detector.errors import Faults, InputError
+from wiry_detector.errors import Faults
+from wiry_detector.training import review
+from wiry_detector.training.backgrounds import read_backgrounds
+from wiry_detector.training.held_out import Split
 
 MIN_IMAGES = 2  # one to learn from and one to hold out
-FEW_IMAGES = 20
 
 
 @dataclass(frozen=True)
 class TrainingSet:
     label: str
     images: list[LabelledImage]
-    notes: list[str]
+    notes: list[str]  # what was read, then what looks wrong
 
     @property
     def n_objects(self) -> int:
-        return sum(not a.crowd for image in self.images for a in image.annotations)
+        return sum(len(image.objects) for image in self.images)
 
     def split(
         self, share: float, random: np.random.Generator
     ) -> tuple[list[LabelledImage], list[LabelledImage]]:
         """The images to learn from and those held out. Both get images that show the object."""
-        held_out: set[int] = set()
-        for with_object in (True, False):
-            group = [
-                n for n, image in enumerate(self.images) if _shows_object(image) == with_object
-            ]
-            count = max(round(share * len(group)), len(group) > 1)
-            held_out.update(random.permutation(group)[:count].tolist())
-        return (
-            [image for n, image in enumerate(self.images) if n not in held_out],
-            [image for n, image in enumerate(self.images) if n in held_out],
-        )
+        split = Split.draw(self.images, share, random)
+        return list(compress(self.images, split.growing)), list(compress(self.images, split.held))
 
 
 def read_training_set(
@@ -58,45 +55,65 @@ def read_training_set(
     """
     faults, source = faults or Faults(), ", ".join(map(str, data))
     notes: list[str] = []
-    images: list[LabelledImage] = []
+    n_earlier = len(faults.found)
+    sets, labelled = _read_sets(data, faults, notes)
+    images = [image for one in sets for image in one]
+    classes, is_whole = list(count_classes(images)), len(faults.found) == n_earlier
+    chosen = None if data else label or UNNAMED
+    # Where some labels could not be read, a lack of objects may be only a result of that.
+    if data and (is_whole or (classes and not label)):
+        with faults.noting():
+            chosen = choose_class(images, label, source)
+    if kept := chosen or label:
+        for one in sets:
+            keep_only(one, kept, notes)
+    if chosen and data and is_whole and (n := sum(bool(i.objects) for i in images)) < min_images:
+        faults.add(f"{source}: needs {min_images} images with a {chosen}, and has {n}")
+    images += read_backgrounds(backgrounds, labelled, topic, faults, notes)
+    check_images(images, faults)
+    faults.raise_any()
+    assert chosen
+
+    notes += review.describe(images, chosen)
+    doubts = [*review.doubt_spelling(chosen, classes), *review.doubt_labels(images)]
+    if data and min_images:
+        doubts += review.doubt_size(images)
+    return TrainingSet(chosen, images, [*notes, *doubts, *review.doubt_copies(images)])
+
+
+def _read_sets(
+    data: Sequence[Path], faults: Faults, notes: list[str]
+) -> tuple[list[list[LabelledImage]], set[Path]]:
+    """The images of each set, and the resolved paths of all, even those that are not learned."""
+    sets, seen = [], dict[Path, tuple[Path, LabelledImage]]()
     for path in dict.fromkeys(data):
         with faults.noting():
-            images += read_labels(path)
-    labelled = {image.path.resolve() for image in images}
-    with faults.noting():
-        empty = [path for path in find_images(backgrounds) if path.resolve() not in labelled]
-        images += [LabelledImage(path, read_shape(path)) for path in empty]
-    faults.raise_any()
-    if not data and label:
-        return TrainingSet(label, images, notes)
-    label = _choose_label(images, label, source)
-    for image in images:
-        image.annotations = [a for a in image.annotations if a.label.casefold() == label.casefold()]
-    annotations = [a for image in images for a in image.annotations]
-    if all(a.crowd and isinstance(a.segmentation, dict) for a in annotations):
-        notes.append("Every mask is marked as a crowd, as CVAT does; they are taken as objects.")
-        for image in images:
-            image.annotations = [replace(a, crowd=False) for a in image.annotations]
-    elif n_crowds := sum(a.crowd for a in annotations):
-        notes.append(f"{n_crowds} crowd regions count neither as objects nor as clutter.")
-    if (n_shown := sum(map(_shows_object, images))) < min_images:
-        raise InputError(f"{source}: needs {min_images} images with a {label}, and has {n_shown}")
-    if min_images and n_shown < FEW_IMAGES:
-        notes.append(f"Only {n_shown} images show it: expect misses, and scores that mean little.")
-    return TrainingSet(label, images, notes)
+            images = read_labels(path, faults, notes=notes)
+            new = [image for image in images if image.path.resolve() not in seen]
+            for image in images:
+                other, same = seen.setdefault(image.path.resolve(), (path, image))
+                if other != path and _boxes(same) != _boxes(image):
+                    faults.add(f"{image.path}: has different labels in {other} and in {path}")
+            sets.append(_without_tests(new, path, notes))
+    return sets, set(seen)
 
 
-def _shows_object(image: LabelledImage) -> bool:
-    return any(not annotation.crowd for annotation in image.annotations)
+def _boxes(image: LabelledImage) -> list[tuple[float, ...]]:
+    return [annotation.box for annotation in image.annotations]
 
 
-def _choose_label(images: Sequence[LabelledImage], wanted: str | None, source: str) -> str:
-    labels = {a.label.casefold(): a.label for image in images for a in image.annotations}
-    listed = ", ".join(sorted(labels.values()))
-    if not labels:
-        raise InputError(f"{source}: no object is labelled")
-    if wanted is None and len(labels) > 1:
-        raise InputError(f"{source}: has several classes, so choose one with --label: {listed}")
-    if wanted is not None and wanted.casefold() not in labels:
-        raise InputError(f"{source}: has no object labelled {wanted!r}, only: {listed}")
-    return labels[wanted.casefold()] if wanted else listed
+def _without_tests(
+    images: list[LabelledImage], data: Path, notes: list[str]
+) -> list[LabelledImage]:
+    """An export's test part is for `wiry evaluate`, whose figures it would spoil if learned."""
+    root = data if data.is_dir() else data.parent
+
+    def is_in(part: str, image: LabelledImage) -> bool:
+        folders = Path(os.path.relpath(image.path.parent, root)).parts
+        return any(re.fullmatch(rf"{part}(ing)?([\W\d_].*)?", name, re.I) for name in folders)
+
+    kept = [image for image in images if not is_in("test", image)]
+    if len(kept) == len(images) or not any(is_in("train", image) for image in kept):
+        return images
+    notes.append(f"Its {len(images) - len(kept)} test images are left out, for `wiry evaluate`.")
+    return kept

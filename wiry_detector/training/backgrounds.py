@@ -1,0 +1,102 @@
+"""Images of the user's site without the object, from folders, videos and bags."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from wiry_detector.data.images import SUFFIXES, find_images, read_shape
+from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.folders import files_below
+from wiry_detector.data.likeness import signatures, thumbnail
+from wiry_detector.data.recordings.opening import is_recording, open_recording
+from wiry_detector.data.recordings.recording import Frame, Recording, Topics
+from wiry_detector.errors import Faults, InputError
+from wiry_detector.training.examples import USUAL_SIDE
+
+# Training holds every image in memory, at about 2 MB each.
+MOST_IMAGES = 600  # of a folder
+MOST_FRAMES, LEAST_FRAMES = 160, 8  # shared among a folder's recordings
+LOOKS = 4  # frames compared for each that may be taken
+SAME_VIEW = 0.97
+
+
+def read_backgrounds(
+    paths: Sequence[Path], labelled: set[Path], topic: str | None, faults: Faults, notes: list[str]
+) -> list[LabelledImage]:
+    """Images that are in `labelled`, by their resolved paths, are passed over."""
+    images: list[LabelledImage] = []
+    seen = set(labelled)
+    for path in dict.fromkeys(paths):
+        with faults.noting():
+            files, recordings = _contents(path)
+            files = [file for file in files if file.resolve() not in seen]
+            seen.update(file.resolve() for file in files)
+            images += _some_images(path, files, faults, notes)
+            for one in recordings:
+                with faults.noting(), open_recording(one, Topics(topic, "", "", "")) as recording:
+                    most = max(MOST_FRAMES // len(recordings), LEAST_FRAMES)
+                    images += _varied_frames(recording, most, notes)
+    return images
+
+
+def _contents(path: Path) -> tuple[list[Path], list[Path]]:
+    """Its images and its recordings."""
+    if is_recording(path):
+        return [], [path]
+    below = files_below(path)
+    recordings = [
+        file.parent if is_recording(file.parent) else file for file in below if is_recording(file)
+    ]
+    has_images = not recordings or any(file.suffix.lower() in SUFFIXES for file in below)
+    return find_images([path]) if has_images else [], list(dict.fromkeys(recordings))
+
+
+def _some_images(
+    path: Path, files: Sequence[Path], faults: Faults, notes: list[str]
+) -> list[LabelledImage]:
+    images = []
+    for number in np.linspace(0, len(files) - 1, min(len(files), MOST_IMAGES)):
+        with faults.noting():
+            images.append(LabelledImage(file := files[round(number)], read_shape(file)))
+    if files:
+        among = f", spread over its {len(files)} images" * (len(files) > MOST_IMAGES)
+        notes.append(f"{path}: {len(images)} backgrounds{among}.")
+    return images
+
+
+def _varied_frames(recording: Recording, most: int, notes: list[str]) -> list[LabelledImage]:
+    """Frames from start to end, of which no two show the same view."""
+    taken: list[tuple[LabelledImage, np.ndarray]] = []
+    stride, n_frames, broken = max(math.ceil(recording.n_frames / (LOOKS * most)), 1), 0, Faults()
+    for frame in recording.frames():
+        n_frames += 1
+        if frame.index % stride:
+            continue
+        with broken.noting():
+            image, signature = _background(recording, frame)
+            if all(signature @ other < SAME_VIEW for _, other in taken):
+                taken.append((image, signature))
+        if len(taken) > most:
+            taken, stride = taken[::2], 2 * stride
+    if not taken:
+        cause = next(iter(broken.found + recording.faults), "it is empty")
+        raise InputError(f"{recording.path}: has no frame that can be read ({cause})")
+    notes.append(f"{recording.path}: {len(taken)} backgrounds that differ, of {n_frames} frames.")
+    notes += [f"{recording.path}: {fault}" for fault in recording.faults]
+    if broken.found:
+        notes.append(f"{recording.path}: broken frames are passed over ({broken.found[0]})")
+    return [image for image, _ in taken]
+
+
+def _background(recording: Recording, frame: Frame) -> tuple[LabelledImage, np.ndarray]:
+    pixels = frame.bgr()
+    if (scale := USUAL_SIDE / max(pixels.shape)) < 1:
+        size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    path, small = recording.path / f"frame {frame.index}", thumbnail(pixels)
+    image = LabelledImage(path, pixels.shape[:2], [], partial(np.array, pixels), small)
+    return image, signatures([small])[0]
