@@ -57,7 +57,7 @@ setup(
     extras_require={
         "bench": ["onnxruntime"],
         "fleet": ["distributed"],
-        "sam": ["torch", "torchvision", "transformers"],
+        "sam": ["torch", "transformers>=4.40"],
         "test": ["pytest"],
         "dev": [
             "distributed",
@@ -76,6 +76,7 @@ setup(
             f"wiry = {NAME}.cli.main:main",
             f"detector = {NAME}.ros.main:detector",
             f"clip_player = {NAME}.ros.main:clip_player",
+            f"when_ready = {NAME}.ros.when_ready:main",
         ]
     },
 )

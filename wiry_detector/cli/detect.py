@@ -1,15 +1,35 @@
 """`wiry detect`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wiry_detector.cli.options import Heights, Models, Threads, load_detector
+from wiry_detector.cli.options import (
+    BAGS,
+    DepthInfoTopic,
+    DepthTopic,
+    Heights,
+    ImageTopic,
+    InfoTopic,
+    MinScore,
+    Models,
+    Params,
+    ParamsFile,
+)
+from wiry_detector.errors import InputError
+
+if TYPE_CHECKING:
+    from wiry_detector.replay.job import Setup
+
+_FLEET = "Many recordings"
 
 
 def detect(
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images and folders.")],
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="INPUT...", help="Images, or bags and videos; or their folders."),
+    ],
     models: Models,
     output: Annotated[
         str | None,
@@ -17,25 +37,94 @@ def detect(
             "--output",
             "-o",
             metavar="OUT",
-            help="A COCO file (.json), a folder for overlays, or one overlay (.jpg, .png).",
+            help="A COCO file (.json) or a folder. For one image also .jpg or .png; "
+            "for one recording also an overlay video (.mp4) or the node's topics (.mcap).",
             show_default="print the boxes",
         ),
     ] = None,
-    min_score: Annotated[float, typer.Option(metavar="S", help="The lowest score to keep.")] = 0.5,
+    min_score: MinScore = None,
     heights: Heights = None,
-    threads: Threads = 1,
+    threads: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Cores to use; the result is the same.", show_default="1"),
+    ] = None,
+    topic: ImageTopic = None,
+    camera_info: InfoTopic = None,
+    depth: DepthTopic = None,
+    depth_camera_info: DepthInfoTopic = None,
+    params_file: ParamsFile = None,
+    params: Params = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="An output of the node for an MCAP, such as detections; may repeat.",
+            show_default="all",
+            rich_help_panel=BAGS,
+        ),
+    ] = None,
+    file_format: Annotated[
+        str | None,
+        typer.Option(
+            "--format",
+            metavar="json|mp4|mcap",
+            help="What a folder of outputs gets for each recording.",
+            show_default="json",
+            rich_help_panel=_FLEET,
+        ),
+    ] = None,
+    jobs: Annotated[
+        int,
+        typer.Option(
+            "--jobs", "-j", metavar="N", min=1, help="Recordings at once.", rich_help_panel=_FLEET
+        ),
+    ] = 1,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="A Dask cluster to share them out on.", rich_help_panel=_FLEET
+        ),
+    ] = None,
 ) -> None:
-    """Find objects in images."""
+    """Find objects in images, bags and videos."""
+    from wiry_detector.cli.replaying import print_recordings, write_recordings
+    from wiry_detector.data.recordings.finding import find_recordings
+    from wiry_detector.data.recordings.recording import Topics
+    from wiry_detector.replay.job import load_setup
+    from wiry_detector.replay.parameters import read_settings
+    from wiry_detector.replay.plan import make_plan
+
+    settings = read_settings(
+        params_file, params, min_score=min_score, heights=heights, threads=threads
+    )
+    topics = Topics(topic, camera_info, depth, depth_camera_info)
+    setup = load_setup(models, settings, topics, only)
+    recordings = find_recordings(inputs)
+    shared_out = jobs > 1 or scheduler
+    if not recordings:
+        if shared_out or file_format or only or topics != Topics():
+            raise InputError("topics, --format, --jobs and --scheduler are for bags and videos")
+        _detect_in_images(inputs, setup, output)
+    elif output is not None:
+        write_recordings(make_plan(recordings, output, file_format), setup, jobs, scheduler, output)
+    elif shared_out or file_format:
+        raise InputError("--format, --jobs and --scheduler need an output: give -o")
+    else:
+        print_recordings(recordings, setup)
+
+
+def _detect_in_images(inputs: list[Path], setup: "Setup", output: str | None) -> None:
     from wiry_detector.data.images import find_images, read_image
     from wiry_detector.data.outputs import open_output
+    from wiry_detector.scene.upright import detect_upright
 
-    detector = load_detector(models, threads, heights, min_score)
+    detector = setup.detector()
     paths = find_images(inputs, skip=Path(output) if output else None)
     n_found = 0
     with open_output(output, paths, detector.labels) as write:
         for path in paths:
             image = read_image(path)
-            detections = detector.detect(image)
+            detections = detect_upright(detector, image, setup.settings.rotation)
             write(path, image, detections)
             n_found += len(detections)
     written = f"; wrote {output}" if output else ""

@@ -1,5 +1,82 @@
 """`wiry frames`."""
 
+from pathlib import Path
+from typing import Annotated
 
-def frames() -> None:
-    raise NotImplementedError
+import typer
+
+from wiry_detector.cli.options import Heights, ImageTopic, MinScore, Params, ParamsFile
+from wiry_detector.errors import InputError
+
+_REASONS = {
+    "before": "before the given times",
+    "gap": "in gaps of tracks",
+    "unsure": "unsure",
+    "varied": "varied",
+}
+
+
+def frames(
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Bags, videos, or folders of them.")
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")
+    ],
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            "-m",
+            metavar="MODEL",
+            help="Also choose by this model's doubts and gaps, and write its guesses; may repeat.",
+        ),
+    ] = None,
+    count: Annotated[
+        int, typer.Option("--count", "-n", metavar="N", min=0, max=10_000, help="Frames in all.")
+    ] = 50,
+    before: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TIME",
+            help="Take two frames a second before this stamp, +SECONDS, M:S or date; may repeat.",
+        ),
+    ] = None,
+    seconds: Annotated[
+        float, typer.Option(metavar="S", min=0.01, max=3600, help="How far back --before reaches.")
+    ] = 3.0,
+    min_score: MinScore = None,
+    heights: Heights = None,
+    topic: ImageTopic = None,
+    params_file: ParamsFile = None,
+    params: Params = None,
+) -> None:
+    """Pull the frames most worth labelling out of bags and videos."""
+    from wiry_detector.cli.replaying import progress_bar, say
+    from wiry_detector.data.recordings.finding import find_recordings
+    from wiry_detector.data.recordings.recording import Topics
+    from wiry_detector.replay.job import load_setup
+    from wiry_detector.replay.moments import parse_moment
+    from wiry_detector.replay.parameters import read_settings
+    from wiry_detector.replay.pulling import Puller
+
+    moments = [parse_moment(text) for text in before or ()]
+    settings = read_settings(params_file, params, min_score=min_score, heights=heights)
+    setup = load_setup(models or [], settings, Topics(topic, "", "", ""), None)
+    if not (recordings := find_recordings(inputs)):
+        raise InputError(f"{inputs[0]}: holds no bag or video")
+    puller = Puller(recordings, setup, output)
+    with progress_bar() as progress:
+        reasons = puller.choose(count, moments, seconds, progress)
+    counts = puller.write(reasons)
+    kinds = ", ".join(
+        f"{counts[reason]} {text}" for reason, text in _REASONS.items() if counts[reason]
+    )
+    say(f"Wrote {len(reasons)} frames to {output / 'images'}: {kinds}.")
+    if len(reasons) < count:
+        say("The other frames look like these, or are blank.")
+    if models:
+        say(
+            f"{output / 'annotations.json'} holds guesses; correct them before training."
+        )
+    puller.faults.raise_any()

@@ -20,15 +20,16 @@ Heights = Annotated[
         show_default="1/5 to 2.5 frames",
     ),
 ]
+MinScore = Annotated[
+    float | None, typer.Option(metavar="S", help="The lowest score to keep.", show_default="0.5")
+]
 Threads = Annotated[int, typer.Option(metavar="N", help="Cores to use; the result is the same.")]
 
-_BAGS = "Bags and videos"
+BAGS = "Bags and videos"
 
 
 def _topic_option(flag: str, meaning: str, default: str) -> Any:
-    return typer.Option(
-        flag, metavar="T", help=meaning, show_default=default, rich_help_panel=_BAGS
-    )
+    return typer.Option(flag, metavar="T", help=meaning, show_default=default, rich_help_panel=BAGS)
 
 
 ImageTopic = Annotated[str | None, _topic_option("--topic", "The image topic.", "the only one")]
@@ -44,7 +45,7 @@ DepthInfoTopic = Annotated[
 ]
 ParamsFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.yaml", help="The node's parameter file.", rich_help_panel=_BAGS),
+    typer.Option(metavar="FILE.yaml", help="The node's parameter file.", rich_help_panel=BAGS),
 ]
 Params = Annotated[
     list[str] | None,
@@ -53,7 +54,7 @@ Params = Annotated[
         "-p",
         metavar="NAME:=VALUE",
         help="A parameter of the node, such as camera_height:=0.3; may repeat.",
-        rich_help_panel=_BAGS,
+        rich_help_panel=BAGS,
     ),
 ]
 

@@ -8,17 +8,23 @@ from pathlib import Path
 
 from wiry_detector.errors import InputError
 
+SCRATCH_PREFIX = ".wiry-"
+
 
 @contextmanager
-def replacing(path: str | Path) -> Iterator[Path]:
-    """Yield a temporary path of the same name, which replaces `path` if the block succeeds."""
+def replacing(path: str | Path, within: Path | None = None) -> Iterator[Path]:
+    """Yield a temporary path of the same name, which replaces `path` if the block succeeds.
+
+    It lies beside `path`, or `within` another folder of the same file system.
+    """
     path = Path(path)
     if path.is_dir():
         raise InputError(f"{path}: is a folder, so no file can be written there")
-    with _scratch_folder(path.parent, path) as scratch:
+    with _scratch_folder(within or path.parent, path) as scratch:
         yield scratch / path.name
         with open(scratch / path.name, "rb") as written:
             os.fsync(written.fileno())
+        path.parent.mkdir(parents=True, exist_ok=True)
         os.replace(scratch / path.name, path)
 
 
@@ -33,12 +39,18 @@ def filling(folder: Path) -> Iterator[Path]:
             os.replace(written, target)
 
 
+def check_writable(path: Path) -> None:
+    """Raises now what `replacing` would raise, before any long work."""
+    with _scratch_folder(path.parent, path):
+        pass
+
+
 @contextmanager
 def _scratch_folder(parent: Path, target: Path) -> Iterator[Path]:
     """A hidden folder on the target's file system, where a rename is atomic."""
     try:
         parent.mkdir(parents=True, exist_ok=True)
-        scratch = tempfile.TemporaryDirectory(prefix=".wiry-", dir=parent)
+        scratch = tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=parent)
     except OSError as error:
         cause = f"{parent} is not a folder" if parent.is_file() else error.strerror
         raise InputError(f"{target}: cannot be written ({cause})") from error

@@ -17,18 +17,26 @@ from wiry_detector.errors import InputError
 Writer = Callable[[Path, np.ndarray, Detections], None]
 
 
+def output_suffix(name: str) -> str:
+    """Empty if the name is a folder's, as is `run.2`."""
+    output = Path(name)
+    if output.is_file():
+        return output.suffix.lower() or "."
+    is_folder = output.is_dir() or name.endswith("/") or not output.suffix[1:2].isalpha()
+    return "" if is_folder else output.suffix.lower()
+
+
 def open_output(
     name: str | None, inputs: Sequence[Path], labels: Sequence[str]
 ) -> AbstractContextManager[Writer]:
     if name is None:
         return nullcontext(_print_boxes)
-    output = Path(name)
-    suffix = "" if output.is_dir() or name.endswith("/") else output.suffix.lower()
+    output, suffix = Path(name), output_suffix(name)
     if suffix == ".json":
         return _coco_file(output, labels)
     if suffix in OVERLAY_SUFFIXES and len(inputs) == 1:
         return _overlays(output.parent, {inputs[0]: Path(output.name)})
-    if suffix[1:2].isalpha() or output.is_file():
+    if suffix:
         raise InputError(
             f"{output}: the output must be a .json file, a folder (end its name with /), "
             "or for a single image a .jpg or .png file"
@@ -58,9 +66,9 @@ def _coco_file(output: Path, labels: Sequence[str]) -> Iterator[Writer]:
         # Relative to the file, so that it can be read back as a data set.
         writer.add(os.path.relpath(path.parent.resolve() / path.name, folder), detections)
 
-    with replacing(output) as temporary:
+    with replacing(output) as temporary, open(temporary, "w") as file:
         yield write
-        temporary.write_text(writer.text())
+        writer.write(file)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from wiry_detector.data.recordings.message_types import (
     TRANSFORMS,
     deserialise,
 )
-from wiry_detector.data.recordings.parts import BAG_ENDING, Parts
+from wiry_detector.data.recordings.parts import Parts
 from wiry_detector.data.recordings.recording import Companion, Frame, Recording, Topics
 from wiry_detector.data.recordings.storage import Stored
 from wiry_detector.data.recordings.topic_choice import TopicChoice
@@ -26,10 +26,8 @@ _START_UP = 5 * 10**9
 
 
 class Bag(Recording):
-    def __init__(self, path: Path, asked: Topics) -> None:
-        super().__init__(
-            path, BAG_ENDING.sub("", path.resolve().name if path.is_dir() else path.name)
-        )
+    def __init__(self, path: Path, name: str, asked: Topics) -> None:
+        super().__init__(path, name)
         self._parts = Parts(path, self.complain)
         self._known = {
             name: topic

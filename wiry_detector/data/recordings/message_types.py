@@ -5,7 +5,7 @@ from typing import Any
 
 import zstandard
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from wiry_detector.data.recordings.storage import Topic
@@ -20,22 +20,16 @@ ENCODINGS = ("cdr", "ros1")
 def deserialise(data: bytes | memoryview, topic: Topic) -> Any:
     try:
         if topic.encoding == "ros1":
-            return _ros1_types().deserialize_ros1(data, topic.kind)
+            # This also gives ROS 2's names to the fields, such as `k` for CameraInfo's `K`.
+            data = ros2_types().ros1_to_cdr(data, topic.kind)
         # rosbag2 can compress each message, and a bare file does not say so. CDR starts with 0.
         if data[:4] == zstandard.FRAME_HEADER:
             data = zstandard.ZstdDecompressor().decompressobj(write_size=2**20).decompress(data)
         return ros2_types().deserialize_cdr(memoryview(data), topic.kind)
-    except (SerdeError, zstandard.ZstdError, TypeError) as error:
+    except (SerdeError, zstandard.ZstdError, TypeError, AssertionError) as error:
         raise InputError(f"the message is not a whole {topic.kind}") from error
 
 
 @cache
 def ros2_types() -> Typestore:
     return get_typestore(Stores.ROS2_HUMBLE)
-
-
-@cache
-def _ros1_types() -> Typestore:
-    types = get_typestore(Stores.ROS1_NOETIC)
-    types.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TRANSFORMS))
-    return types

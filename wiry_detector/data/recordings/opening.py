@@ -1,5 +1,6 @@
 """Tells recordings from other paths, and opens them."""
 
+import os
 from pathlib import Path
 
 from wiry_detector.data.recordings.bag import Bag
@@ -11,7 +12,7 @@ from wiry_detector.errors import InputError
 
 def is_recording(path: Path) -> bool:
     """Whether this is a rosbag2 folder, or is named like a bag or a video file."""
-    return is_bag_folder(path) if path.is_dir() else _is_video(path) or _is_bag_file(path)
+    return is_bag_folder(path) if path.is_dir() else is_video(path) or _is_bag_file(path)
 
 
 def open_recording(path: Path, topics: Topics | None = None) -> Recording:
@@ -20,10 +21,17 @@ def open_recording(path: Path, topics: Topics | None = None) -> Recording:
         raise InputError(f"{path}: no such file or folder")
     if not is_recording(path):
         raise InputError(f"{path}: is neither a bag nor a video")
-    return VideoFile(path) if _is_video(path) else Bag(path, topics or Topics())
+    name = recording_name(path)
+    return VideoFile(path, name) if is_video(path) else Bag(path, name, topics or Topics())
 
 
-def _is_video(path: Path) -> bool:
+def recording_name(path: Path) -> str:
+    if path.is_dir():
+        return Path(os.path.abspath(path)).name
+    return BAG_ENDING.sub("", path.name) or path.name if _is_bag_file(path) else path.stem
+
+
+def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES and not path.is_dir()
 
 

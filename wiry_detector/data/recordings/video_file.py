@@ -29,8 +29,8 @@ def open_video(path: Path) -> av.container.InputContainer:
 
 
 class VideoFile(Recording):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, path.stem)
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(path, name)
         with open_video(path) as container:
             if not container.streams.video or not container.streams.video[0].codec_context:
                 raise InputError(f"{path}: holds no video that can be decoded")

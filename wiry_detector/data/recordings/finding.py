@@ -1,0 +1,65 @@
+"""The recordings among a command's inputs."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wiry_detector.data.images import SUFFIXES
+from wiry_detector.data.mcap_writer import MCAP_MARK
+from wiry_detector.data.recordings.opening import is_recording, is_video
+from wiry_detector.data.recordings.parts import is_bag_folder
+from wiry_detector.data.recordings.video_file import open_video
+from wiry_detector.data.video import VIDEO_MARK
+from wiry_detector.errors import InputError
+
+
+def find_recordings(inputs: Sequence[Path]) -> list[Path]:
+    """Those given and those below the given folders, each once. Empty if the inputs are images.
+
+    A folder stands for its recordings, unless it holds images and no bag.
+    """
+    found: list[Path] = []
+    others = []
+    for path in inputs:
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder")
+        if path.name == "metadata.yaml" and is_bag_folder(path.parent):
+            path = path.parent
+        below = [path] if is_recording(path) else _recordings_below(path)
+        found += below
+        others += [] if below else [path]
+    if found and others:
+        raise InputError(f"{others[0]}: holds no bag or video; images need a run of their own")
+    unique: dict[Path, Path] = {}
+    for path in found:
+        unique.setdefault(path.resolve(), path)
+    return list(unique.values())
+
+
+def is_own_output(path: Path) -> bool:
+    """Whether this is an MCAP or an overlay video that a replay wrote."""
+    try:
+        if path.suffix.lower() == ".mp4":
+            with open_video(path) as container:
+                return container.metadata.get("comment") == VIDEO_MARK
+        with open(path, "rb") as file:
+            # The magic, the header record's opcode and length, and two counted strings.
+            return file.read(29 + len(MCAP_MARK))[29:] == MCAP_MARK.encode()
+    except (InputError, OSError):
+        return False
+
+
+def _recordings_below(folder: Path) -> list[Path]:
+    below = sorted(_walk(folder))
+    found = [path for path in below if is_recording(path) and not is_own_output(path)]
+    has_images = any(path.suffix.lower() in SUFFIXES for path in below)
+    return [] if has_images and all(map(is_video, found)) else found
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """Files and bag folders that are not hidden."""
+    for parent, folders, files in os.walk(folder):
+        yield from (Path(parent, name) for name in files if name[0] != ".")
+        bags = [name for name in folders if name[0] != "." and is_bag_folder(Path(parent, name))]
+        yield from (Path(parent, name) for name in bags)
+        folders[:] = [name for name in folders if name[0] != "." and name not in bags]

@@ -1,0 +1,139 @@
+"""The replay of one recording: what a process, or a worker on another machine, is given to do."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from wiry_detector.arguments import height_range
+from wiry_detector.cascade.model import Model
+from wiry_detector.data.atomic import replacing
+from wiry_detector.data.model_file import load_model
+from wiry_detector.data.recordings.opening import open_recording
+from wiry_detector.data.recordings.recording import Topics
+from wiry_detector.detector import Detector
+from wiry_detector.errors import InputError
+from wiry_detector.replay.player import Follower, Player
+from wiry_detector.replay.writers import JsonOutput, McapOutput, Output, Printer, VideoOutput
+from wiry_detector.scene.settings import NodeSettings
+from wiry_detector.scene.topics import OUTPUTS
+
+Progress = Callable[[Player], None]
+_WITHOUT_EFFECT = ("model", "threads", "reliability", "autostart")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """What all jobs of a run share."""
+
+    models: tuple[Model, ...]
+    settings: NodeSettings
+    topics: Topics = field(default_factory=Topics)
+    outputs: tuple[str, ...] = tuple(OUTPUTS)
+    """Those of the node's outputs that an MCAP gets."""
+
+    def detector(self) -> Detector:
+        cv2.setNumThreads(1)
+        settings = self.settings
+        return Detector(self.models, settings.threads, settings.search_heights, settings.min_score)
+
+    @property
+    def labels(self) -> list[str]:
+        return [model.label for model in self.models]
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Those that bear on the result."""
+        return {k: v for k, v in asdict(self.settings).items() if k not in _WITHOUT_EFFECT}
+
+
+def load_setup(
+    models: Sequence[str], settings: NodeSettings, topics: Topics, outputs: Sequence[str] | None
+) -> Setup:
+    if unknown := set(outputs or ()) - set(OUTPUTS):
+        raise InputError(f"the node has no output '{min(unknown)}', only {', '.join(OUTPUTS)}")
+    if settings.search_heights:
+        height_range(settings.search_heights)
+    loaded = tuple(map(load_model, dict.fromkeys(models)))
+    return Setup(loaded, settings, topics, tuple(outputs or OUTPUTS))
+
+
+@dataclass(frozen=True)
+class Job:
+    recording: Path
+    name: str
+    """What the output calls the recording."""
+    target: Path | None = None
+    """A .json, .mp4 or .mcap file; None prints."""
+    scratch: Path | None = None
+    """The folder in which the target is written, before it moves."""
+
+
+@dataclass
+class Summary:
+    recording: str
+    topics: dict[str, str] = field(default_factory=dict)
+    frames: int = 0
+    objects: int = 0
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def entry(self) -> dict[str, Any]:
+        return asdict(self) | {"partial": bool(self.faults)}
+
+
+def run_job(setup: Setup, job: Job, progress: Progress = lambda player: None) -> Summary:
+    """Writes the target if any frame could be read. Whatever goes wrong is among the faults."""
+    try:
+        with open_recording(job.recording, setup.topics) as recording:
+            return _replay(setup, job, Player(recording, setup.settings), progress)
+    except BrokenPipeError:
+        raise
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError | OSError) else f"failed: {error!r}"
+        return Summary(job.name, faults=[cause.removeprefix(f"{job.recording}: ")])
+
+
+def _replay(setup: Setup, job: Job, player: Player, progress: Progress) -> Summary:
+    topics = {name: topic for name, topic in asdict(player.recording.topics).items() if topic}
+    summary = Summary(job.name, topics)
+    with closing(setup.detector()) as detector, _temporary(job) as path:
+        follower = Follower(detector, setup.settings)
+        writer = _writer(path, setup, job, player, follower)
+        try:
+            for shot in player.shots():
+                seen = follower.step(shot, clearing=writer.wants_clearing)
+                writer.add(shot, seen)
+                summary.frames += 1
+                summary.objects += len(seen.found)
+                progress(player)
+        finally:
+            summary.faults, summary.notes = player.faults, player.notes
+            writer.close(parameters=setup.parameters, recordings=[summary.entry()])
+        if not summary.frames:
+            raise InputError("; it ".join([*summary.faults, "has no frame that can be read"]))
+    return summary
+
+
+@contextmanager
+def _temporary(job: Job) -> Iterator[Path | None]:
+    if job.target is None:
+        yield None
+    else:
+        with replacing(job.target, job.scratch) as path:
+            yield path
+
+
+def _writer(
+    path: Path | None, setup: Setup, job: Job, player: Player, follower: Follower
+) -> Output:
+    if path is None:
+        return Printer()
+    if path.suffix.lower() == ".json":
+        return JsonOutput(path, setup.labels, job.name)
+    if path.suffix.lower() == ".mp4":
+        return VideoOutput(path)
+    return McapOutput(path, player, follower.scene, setup.outputs)
