@@ -30,7 +30,6 @@
   <exec_depend>python3-scipy</exec_depend>
 
   <test_depend>cv_bridge</test_depend>
-  <test_depend>python3-av</test_depend>
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-yaml</test_depend>

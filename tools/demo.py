@@ -1,15 +1,18 @@
 """Plays the built-in clip to the real node, prints what it finds, and writes an overlay video."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
+import cv2
+import numpy as np
 import rclpy
 from vision_msgs.msg import Detection2D
 
 from tools.rig import NodeProcess, Peer, wait_for
+from wiry_detector.data.atomic import replacing
 from wiry_detector.data.clip import Clip
 from wiry_detector.data.messages import decode_image
-from wiry_detector.data.video import write_video
 
 
 def describe(detection: Detection2D) -> str:
@@ -20,6 +23,21 @@ def describe(detection: Detection2D) -> str:
         f"{box.size_x:.0f}x{box.size_y:.0f} px, "
         + (f"{result.pose.pose.position.z:.2f} m ahead" if ranged else "distance unknown")
     )
+
+
+def save(path: Path, frames: list[np.ndarray], rate: float) -> None:
+    if find_spec("av"):
+        from wiry_detector.data.video import write_video
+
+        write_video(path, frames, rate)
+        return
+    print("PyAV is not installed beside this ROS, so the video is for VLC or mpv, not a browser.")
+    with replacing(path) as temporary:
+        codec, size = cv2.VideoWriter.fourcc(*"mp4v"), frames[0].shape[1::-1]
+        writer = cv2.VideoWriter(str(temporary), codec, rate, size)
+        for frame in frames:
+            writer.write(frame)
+        writer.release()
 
 
 def main(folder: Path) -> None:
@@ -42,7 +60,7 @@ def main(folder: Path) -> None:
     if n_found == 0:
         sys.exit("The node found nothing in the built-in clip.")
     video = folder / "demo.mp4"
-    write_video(video, map(decode_image, list(overlays)[: len(clip)]), clip.rate)
+    save(video, [decode_image(one) for one in list(overlays)[: len(clip)]], clip.rate)
     print(f"Found a ladder in {n_found} of {len(clip)} frames. Wrote {video}")
 
 

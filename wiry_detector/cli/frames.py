@@ -76,7 +76,5 @@ def frames(
     if len(reasons) < count:
         say("The other frames look like these, or are blank.")
     if models:
-        say(
-            f"{output / 'annotations.json'} holds guesses; correct them before training."
-        )
+        say(f"{output / 'annotations.json'} holds guesses; correct them before training.")
     puller.faults.raise_any()
