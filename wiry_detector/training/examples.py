@@ -85,9 +85,15 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
     mask = cv2.resize(mask, (width, height), interpolation=cv2.INTER_AREA)
     x, y, w, h = annotation.box
     box = (np.array([x, y, x + w, y + h]) * height / labelled_shape[0]).clip(0, [width, height] * 2)
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    if not contours and not annotation.crowd:
+    if not mask.any() and not annotation.crowd:
         raise InputError(f"{annotation.name} has an empty mask")
+    return masked_cutout(image, mask, box, annotation.crowd)
+
+
+def masked_cutout(image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: bool) -> Cutout:
+    """`mask` has the image's size, and gives each pixel's coverage from 0 to 255."""
+    height, width = mask.shape
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     points = np.vstack([*contours, np.zeros((0, 1, 2))])[:, 0]
     outline = np.vstack([points, points + 1]) if contours else box.reshape(2, 2)
     low, high = outline.min(0).astype(int), np.ceil(outline.max(0)).astype(int)
@@ -100,7 +106,7 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
     (x0, y0), (x1, y1) = np.maximum(low - 8, 0), high + 8
     pixels = np.dstack([image[y0:y1, x0:x1], mask[y0:y1, x0:x1]])
     whole = bool(box[:2].min() > 1 and box[2] < width - 1 and box[3] < height - 1)
-    return Cutout(Picture(pixels, (x0, y0)), outline, box, annotation.crowd, whole)
+    return Cutout(Picture(pixels, (x0, y0)), outline, box, crowd, whole)
 
 
 def _paint_out(image: np.ndarray, cutouts: Sequence[Cutout]) -> np.ndarray:
