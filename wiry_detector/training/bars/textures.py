@@ -21,7 +21,7 @@ LAYERS = (
     Layer("keep", 3, BLOCK**2, rectified=False),
 )
 SAMPLE_SIDE = 48
-CERTAIN = 4.5  # log-odds beyond which one detail is no more the object's than another
+CERTAIN = 4.0  # log-odds that speak for a detail even where most of the label has as much
 
 
 class Textures:
@@ -39,8 +39,8 @@ class Textures:
         values = architecture.new_values()
         architecture.tensor(values, 0)[:] = _input(view, patch)
         self._network.run(values)
-        odds = view.back(from_blocks(architecture.tensor(values, -1))).clip(max=CERTAIN)
-        return odds - np.median(odds[patch.drawn >= patch.drawn.max() / 2])
+        odds = view.back(from_blocks(architecture.tensor(values, -1)))
+        return odds - min(float(np.median(odds[patch.drawn >= patch.drawn.max() / 2])), CERTAIN)
 
     def teach(self, shard: Shard, n_samples: int, random: np.random.Generator) -> None:
         for _ in range(n_samples):
