@@ -23,15 +23,12 @@ class Palette:
         rows, cols = np.arange(height) * GRID // height, np.arange(width) * GRID // width
         self._bins = ((colours * GRID + rows[:, None]) * GRID + cols).astype(np.uint16)
 
-    def explained(self, reach: float = NEARBY) -> np.ndarray:
-        """For each pixel, the share of its colour in the label that the surroundings account for.
-
-        Colours in the label are counted within `reach`.
-        """
+    def unexplained(self) -> np.ndarray:
+        """For each pixel, the share of its colour in the label that the surroundings lack."""
         # Other objects' boxes are mostly clutter too, and may be all the surroundings there are.
         around = np.maximum(self._patch.clutter, 0.1 * (1 - self._patch.drawn))
-        ratio = self._shares(around, NEARBY) / self._shares(self._patch.drawn, reach)
-        return ratio.clip(0, 1)[self._bins]
+        ratio = self._shares(around, NEARBY) / self._shares(self._patch.drawn, WHOLE_PATCH)
+        return 1 - ratio.clip(0, 1)[self._bins]
 
     def odds(self, bars: np.ndarray) -> np.ndarray:
         """The log of how much commoner each pixel's colour is on these bars than off them."""

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import logit
 
-from wiry_detector.training.bars.colours import WHOLE_PATCH, Palette
+from wiry_detector.training.bars.colours import Palette
 from wiry_detector.training.bars.patches import Patch, chance
 
-# Colour and shape count for more than they would as independent evidence, so guesses grow sharp.
+# The weight of shape is under 1, so that a guess cannot confirm itself for ever.
 COLOUR_WEIGHT, SHAPE_WEIGHT, TEXTURE_WEIGHT = 1.7, 0.85, 0.85
 FIRST_PRIOR, PRIOR = -0.7, -1.4  # log-odds: most of a wiry object's box is not the object
 SURE = 1.7  # the log-odds that a bar must reach in most rows and columns of its box
@@ -16,7 +16,7 @@ SPARE_LINES = 0.15  # the share of them that may hold none, as in a loosely draw
 class Guess:
     def __init__(self, patch: Patch, texture: np.ndarray, random: np.random.Generator) -> None:
         self.patch, self._texture, self._palette = patch, texture, Palette(patch, random)
-        unexplained = 1 - self._palette.explained(WHOLE_PATCH)
+        unexplained = self._palette.unexplained()
         self.bars = chance(logit(unexplained.clip(0.1, 0.97)) + texture + FIRST_PRIOR) * patch.drawn
 
     def revise(self, shape: np.ndarray) -> None:

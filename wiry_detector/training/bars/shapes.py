@@ -77,7 +77,7 @@ class ShapeLessons:
 
     def _sample(self, random: np.random.Generator) -> list[np.ndarray]:
         """A view's pixels, its box or outline, and its bars."""
-        number = random.integers(len(self._guesses) + len(self._masked))
+        number = int(random.integers(len(self._guesses) + len(self._masked)))
         if number < len(self._guesses):
             guess = self._guesses[number]
             patch, label, bars = guess.patch, guess.patch.drawn, guess.bars
@@ -90,7 +90,7 @@ class ShapeLessons:
         return [view.of(patch.pixels, cv2.BORDER_REPLICATE), view.of(label), view.of(bars)]
 
     def _background(self, random: np.random.Generator) -> np.ndarray:
-        picture = self._backgrounds[random.integers(len(self._backgrounds))]
+        picture = self._backgrounds[int(random.integers(len(self._backgrounds)))]
         size, wanted = np.array(picture.pixels.shape[1::-1]), np.array(self._shape[::-1])
         scale = (wanted / size).max() * random.uniform(1, 3)
         matrix = scaling(scale) @ translation(*random.random(2) * (wanted / scale - size))

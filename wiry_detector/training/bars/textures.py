@@ -44,7 +44,7 @@ class Textures:
 
     def teach(self, shard: Shard, n_samples: int, random: np.random.Generator) -> None:
         for _ in range(n_samples):
-            patch = self._patches[random.integers(len(self._patches))]
+            patch = self._patches[int(random.integers(len(self._patches)))]
             view = View(patch, self._shape, random)
             centre = random.uniform(-0.3, 1.3, 2) * self._shape[::-1]
             view.narrow(centre - SAMPLE_SIDE / 2, SAMPLE_SIDE)
