@@ -97,7 +97,7 @@ def test_two_boxes_are_enough_even_in_photos_that_are_scaled_down():
     assert min(map(overlap, load(images), masks)) > 0.6
 
 
-def test_outlines_are_opened_before_a_plain_wall(hasty):
+def test_outlines_are_opened_before_a_plain_wall_and_the_user_is_told(hasty, caplog):
     masks = [drawn.trestle_image(n)[1] for n in range(3)]
     images = [labelled(np.dstack([200 - 150 * m] * 3), masked(hull(m))) for m in masks]
     assert min(map(overlap, load(images), masks)) > 0.6

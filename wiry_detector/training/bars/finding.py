@@ -1,6 +1,7 @@
 """From examples with boxes or filled outlines to examples with masks of the bars."""
 
 import copy
+import logging
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -33,6 +34,11 @@ def find_bars(
 
     outlines = thick_and_closed([cutout for cutout in owners if cutout not in boxes])
     filled = set(outlines if see_through(some_patches(outlines, N_JUDGED), random) else ())
+    if filled:
+        logging.getLogger("wiry_detector").warning(
+            "The background shows through %d filled outlines, so their holes are opened.",
+            len(filled),
+        )
     unknown = [cutout for cutout in owners if cutout in boxes or cutout in filled]
     if not unknown:
         return list(examples)

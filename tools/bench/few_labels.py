@@ -1,0 +1,57 @@
+"""Models trained from boxes alone and from few images, beside those trained on all the masks."""
+
+import json
+from pathlib import Path
+
+from tools.bench.sets import DATA, OUT, score, skip_without_data, trained
+from tools.bench.targets import report
+
+FEW = 20
+ALLOWED_LOSS = 0.05  # of AP50, against the model trained on masks
+
+
+def trained_on_less(name: str, *, boxes_only: bool = False, n_images: int | None = None) -> Path:
+    """A model of a set's `train` without its masks, or of its first images only."""
+    source = DATA / name / "train"
+    labels = json.loads((source / "annotations.json").read_text())
+    labels["images"] = [
+        {**image, "file_name": str(source / image["file_name"])}
+        for image in labels["images"][:n_images]
+    ]
+    kept = {image["id"] for image in labels["images"]}
+    labels["annotations"] = [a for a in labels["annotations"] if a["image_id"] in kept]
+    if boxes_only:
+        for annotation in labels["annotations"]:
+            del annotation["segmentation"]
+    folder = OUT / f"{name}-{len(kept)}-{'boxes' if boxes_only else 'masks'}"
+    (folder / "train").mkdir(parents=True, exist_ok=True)
+    (folder / "train" / "annotations.json").write_text(json.dumps(labels))
+    return trained(str(folder))  # an absolute path takes the place of a set's name
+
+
+def tested(model: Path, name: str) -> dict[str, float]:
+    test = DATA / name / "test"
+    return score(model, test / "images", test / "annotations.json", model.stem)
+
+
+def report_figures(what: str, figures: dict[str, float], lowest: dict[str, float]) -> None:
+    for figure in ("ap50", "ap", "recall", "false_boxes", "outline_f", "mask_iou"):
+        report(f"{what}: {figure}", figures[figure], lowest.get(figure))
+
+
+def main() -> None:
+    skip_without_data()
+    for name in ("gates", "ladder"):
+        from_masks = tested(trained(name), name)["ap50"]
+        report(f"{name} from masks: ap50", from_masks)
+        model = trained_on_less(name, boxes_only=True)
+        lowest = {"ap50": from_masks - ALLOWED_LOSS, "outline_f": 0.70}
+        report_figures(f"{name} from boxes", tested(model, name), lowest)
+        cost = json.loads(model.with_suffix(".json").read_text())
+        report(f"{name} from boxes: minutes", cost["minutes"], at_most=6)
+    figures = tested(trained_on_less("gates", n_images=FEW), "gates")
+    report_figures(f"gates from its first {FEW} images", figures, {"ap50": 0.80})
+
+
+if __name__ == "__main__":
+    main()
