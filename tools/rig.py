@@ -76,7 +76,7 @@ class NodeProcess:
             command[1:] = ["-c", f"from wiry_detector.ros.main import {executable} as run; run()"]
         command += ["--ros-args", *ros_args, "-r", f"__ns:={self.namespace}"]
         for topic in ("diagnostics", "tf_static", "clock"):
-            command += ["-r", f"/{topic}:={self.namespace}/{topic}"]
+            command += ["-r", f"/{topic}:={self.namespace.rstrip('/')}/{topic}"]
         for name, value in parameters.items():
             command += ["-p", f"{name}:={json.dumps(value)}"]
         self._log = tempfile.TemporaryFile()  # noqa: SIM115

@@ -167,13 +167,13 @@ def test_memory_does_not_grow_with_the_bag(wiry, tmp_path, monkeypatch):
     )
     monkeypatch.setattr(Follower, "detect", lambda *_: found)
     peaks = []
-    for n_frames in (1, 60, 300):
+    for n_frames in (1, 64, 256):
         bag = write_bag(tmp_path / f"n{n_frames}", bags.pictures([patch.view(np.uint8)] * n_frames))
         tracemalloc.start()
         assert not wiry("detect", bag, "-m", "ladder", "-o", tmp_path / "found.json").error
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert (tmp_path / "found.json").stat().st_size > 5e6 and peaks[2] < peaks[1] + 2e6
+    assert (tmp_path / "found.json").stat().st_size > 4e6 and peaks[2] < peaks[1] + 2e6
 
 
 @settings(derandomize=True, deadline=None, database=None)

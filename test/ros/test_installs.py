@@ -19,7 +19,7 @@ def test_a_colcon_install_has_its_executables_and_finds_its_files(tmp_path, flag
     subprocess.run([sys.executable, "-m", "colcon", "build", *flags], check=True, **options)
 
     install = tmp_path / "install" / "wiry_detector"
-    for name in ("detector", "clip_player"):
+    for name in ("detector", "clip_player", "when_ready"):
         assert os.access(install / "lib" / "wiry_detector" / name, os.X_OK)
     assert (install / "share" / "wiry_detector" / "launch" / "demo.launch.xml").is_file()
     sourced = ["sh", "-c", '. install/setup.sh && exec "$@"', "sh"]

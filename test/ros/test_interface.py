@@ -82,7 +82,7 @@ def test_parameters_describe_themselves(robot):
             assert one.floating_point_range or one.integer_range or one.additional_constraints
 
 
-@pytest.mark.parametrize("name", ["detector", "realsense", "demo"])
+@pytest.mark.parametrize("name", ["detector", "realsense", "demo", "replay"])
 def test_a_launch_file_names_only_what_exists(graph, name):
     text = resource("launch", f"{name}.launch.xml").read_text()
     launch = ElementTree.fromstring(text)
@@ -91,8 +91,9 @@ def test_a_launch_file_names_only_what_exists(graph, name):
     assert set(re.findall(r"\$\(var (\w+)\)", text)) == {
         one.get("name") for one in launch.findall("arg")
     }
-    for node in launch.iterfind(".//node[@pkg='wiry_detector']"):
-        assert f'"{node.get("exec")} = ' in (ROOT / "setup.py").read_text()
+    executables = [node.get("exec") for node in launch.iterfind(".//node[@pkg='wiry_detector']")]
+    for executable in executables + re.findall(r"exec-in-pkg (\w+) wiry_detector", text):
+        assert f'"{executable} = ' in (ROOT / "setup.py").read_text()
     assert {one.get("from") for one in launch.iter("remap")} <= set(graph[0])
     assert {one.get("name") for one in launch.iter("set_parameter")} <= {*DEFAULTS, "use_sim_time"}
     included = ElementTree.parse(resource("launch", "detector.launch.xml")).findall("arg")

@@ -16,11 +16,12 @@ from wiry_detector.cli.options import (
     Models,
     Params,
     ParamsFile,
+    load_detector,
 )
 from wiry_detector.errors import InputError
 
 if TYPE_CHECKING:
-    from wiry_detector.replay.job import Setup
+    from wiry_detector.scene.settings import NodeSettings
 
 _FLEET = "Many recordings"
 
@@ -87,25 +88,26 @@ def detect(
     ] = None,
 ) -> None:
     """Find objects in images, bags and videos."""
-    from wiry_detector.cli.replaying import print_recordings, write_recordings
     from wiry_detector.data.recordings.finding import find_recordings
     from wiry_detector.data.recordings.recording import Topics
-    from wiry_detector.replay.job import load_setup
     from wiry_detector.replay.parameters import read_settings
-    from wiry_detector.replay.plan import make_plan
 
     settings = read_settings(
         params_file, params, min_score=min_score, heights=heights, threads=threads
     )
     topics = Topics(topic, camera_info, depth, depth_camera_info)
-    setup = load_setup(models, settings, topics, only)
-    recordings = find_recordings(inputs)
     shared_out = jobs > 1 or scheduler
-    if not recordings:
+    if not (recordings := find_recordings(inputs)):
         if shared_out or file_format or only or topics != Topics():
             raise InputError("topics, --format, --jobs and --scheduler are for bags and videos")
-        _detect_in_images(inputs, setup, output)
-    elif output is not None:
+        _detect_in_images(inputs, models, settings, output)
+        return
+    from wiry_detector.cli.replaying import print_recordings, write_recordings
+    from wiry_detector.replay.job import load_setup
+    from wiry_detector.replay.plan import make_plan
+
+    setup = load_setup(models, settings, topics, only)
+    if output is not None:
         write_recordings(make_plan(recordings, output, file_format), setup, jobs, scheduler, output)
     elif shared_out or file_format:
         raise InputError("--format, --jobs and --scheduler need an output: give -o")
@@ -113,18 +115,20 @@ def detect(
         print_recordings(recordings, setup)
 
 
-def _detect_in_images(inputs: list[Path], setup: "Setup", output: str | None) -> None:
+def _detect_in_images(
+    inputs: list[Path], models: list[str], settings: "NodeSettings", output: str | None
+) -> None:
     from wiry_detector.data.images import find_images, read_image
     from wiry_detector.data.outputs import open_output
     from wiry_detector.scene.upright import detect_upright
 
-    detector = setup.detector()
+    detector = load_detector(models, settings.threads, settings.search_heights, settings.min_score)
     paths = find_images(inputs, skip=Path(output) if output else None)
     n_found = 0
     with open_output(output, paths, detector.labels) as write:
         for path in paths:
             image = read_image(path)
-            detections = detect_upright(detector, image, setup.settings.rotation)
+            detections = detect_upright(detector, image, settings.rotation)
             write(path, image, detections)
             n_found += len(detections)
     written = f"; wrote {output}" if output else ""

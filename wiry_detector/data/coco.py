@@ -5,7 +5,7 @@ import json
 import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import Any, TextIO
 
 import numpy as np
@@ -16,7 +16,6 @@ from wiry_detector.detections import Detection, Detections
 Entry = dict[str, Any]
 # No other writer breaks the line here, so a file that starts thus has not been through one.
 _OPENING = '{"info": {"description": "Detections by wiry_detector"\n'
-_BYTES_IN_MEMORY = 2**20
 
 
 def holds_labels(path: Path) -> bool:
@@ -42,24 +41,29 @@ def annotation_entry(found: Detection) -> Entry:
 def _run_lengths(found: Detection) -> str:
     """Worked out from the patch alone, as the whole frame's mask would take far longer."""
     (left, top), (height, width) = found.origin, found.frame_shape
-    columns = np.zeros((found.patch.shape[1], found.patch.shape[0] + 2), bool)
+    # The patch's columns in a row, each with an empty pixel at either end.
+    stride = found.patch.shape[0] + 2
+    columns = np.zeros((found.patch.shape[1], stride), bool)
     columns[:, 1:-1] = found.patch.T
-    column, row = np.divmod(np.flatnonzero(columns[:, 1:] != columns[:, :-1]), columns.shape[1] - 1)
-    changes = (left + column) * height + top + row
-    # A run that leaves one column at the bottom may go on at the top of the next.
-    joined = np.flatnonzero(changes[1:] == changes[:-1])
-    changes = np.delete(changes, np.concatenate([joined, joined + 1]))
-    runs = np.diff(changes[changes < height * width], prepend=0, append=height * width)
+    flat = columns.ravel()
+    at = (flat[1:] != flat[:-1]).nonzero()[0]
+    changes = at + at // stride * (height - stride) + (left * height + top)
+    if stride - 2 == height:
+        # A run that leaves one column at the bottom may go on at the top of the next.
+        values, counts = np.unique(changes, return_counts=True)
+        changes = values[counts == 1]
+    bounds = np.concatenate(([0], changes[changes < height * width], [height * width]))
+    runs = bounds[1:] - bounds[:-1]
     plain = {"size": [height, width], "counts": runs.tolist()}
     return coco_mask.frPyObjects(plain, height, width)["counts"].decode()
 
 
 class _Entries:
-    """A JSON list with a numbered entry on each line, which moves to the disk as it grows."""
+    """A JSON list with a numbered entry on each line, kept on the disk."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._lines = SpooledTemporaryFile(_BYTES_IN_MEMORY, "w+")  # noqa: SIM115
+        self._lines = TemporaryFile("w+")  # noqa: SIM115
 
     def add(self, entry: Entry) -> int:
         separator, self.count = ",\n" if self.count else "", self.count + 1

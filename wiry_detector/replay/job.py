@@ -102,7 +102,7 @@ def _replay(setup: Setup, job: Job, player: Player, progress: Progress) -> Summa
     summary = Summary(job.name, topics)
     with closing(setup.detector()) as detector, _temporary(job) as path:
         follower = Follower(detector, setup.settings)
-        writer = _writer(path, setup, job, player, follower)
+        writer = _writer(path, setup, job, follower)
         try:
             for shot in player.shots():
                 seen = follower.step(shot, clearing=writer.wants_clearing)
@@ -127,13 +127,11 @@ def _temporary(job: Job) -> Iterator[Path | None]:
             yield path
 
 
-def _writer(
-    path: Path | None, setup: Setup, job: Job, player: Player, follower: Follower
-) -> Output:
+def _writer(path: Path | None, setup: Setup, job: Job, follower: Follower) -> Output:
     if path is None:
         return Printer()
     if path.suffix.lower() == ".json":
         return JsonOutput(path, setup.labels, job.name)
     if path.suffix.lower() == ".mp4":
         return VideoOutput(path)
-    return McapOutput(path, player, follower.scene, setup.outputs)
+    return McapOutput(path, follower.scene, setup.settings.marker_lifetime, setup.outputs)

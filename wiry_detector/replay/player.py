@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -32,7 +33,9 @@ class Shot:
     elapsed: float
     """Seconds since the first frame. It goes on where the stamps go back."""
     view: Callable[[], View | None]
-    """Works out the geometry. Call it before taking the next shot."""
+    """Works out the geometry."""
+    transforms: dict[str, Any]
+    """What /tf_static has given so far, by child frame."""
 
 
 class Follower:
@@ -65,8 +68,8 @@ class Player:
         self.recording, self.settings = recording, settings
         self.n_frames = 0
         """How many have been read, the dropped ones included."""
-        self.on_transforms: Callable[[Any], None] = lambda message: None
         self._calibration, self._depths = Calibration(), DepthQueue()
+        self._transforms: dict[str, Any] = {}
         self._problems: dict[Problem, str] = {}
         self._counts: Counter[Problem] = Counter()
 
@@ -78,15 +81,14 @@ class Player:
             try:
                 image = frame.pixels()
             except InputError as error:
-                self.drop(frame, error)
+                self._report(Problem.BAD_FRAME, f"{frame.name}: {error}")
                 continue
             if latest is None or stamp < latest - JUMP_SECONDS:
                 latest = stamp
             elapsed, latest = elapsed + max(stamp - latest, 0.0), max(stamp, latest)
-            yield Shot(frame, image, elapsed, partial(self._view, frame, image.shape))
-
-    def drop(self, frame: Frame, cause: object) -> None:
-        self._report(Problem.BAD_FRAME, f"{frame.name}: {cause}")
+            yield Shot(
+                frame, image, elapsed, self._view_maker(frame, image.shape), self._transforms
+            )
 
     @property
     def n_dropped(self) -> int:
@@ -132,21 +134,25 @@ class Player:
     def _deliver(self, item: Frame | Companion) -> Iterator[Frame]:
         if isinstance(item, Frame):
             yield item
-        elif item.input == "tf_static":
+            return
+        # Earlier shots keep the calibration of their time.
+        self._calibration = copy(self._calibration)
+        if item.input == "tf_static":
+            self._calibration.transforms = copy(self._calibration.transforms)
             self._calibration.transforms.add(item.message.transforms)
-            self.on_transforms(item.message)
+            self._transforms = self._transforms | {
+                one.child_frame_id: one for one in item.message.transforms
+            }
         else:
             setattr(self._calibration, item.input, item.message)
 
-    def _view(self, frame: Frame, shape: tuple[int, ...]) -> View | None:
+    def _view_maker(self, frame: Frame, shape: tuple[int, ...]) -> Callable[[], View | None]:
         if frame.header is None:
-            return None
-        find_depth = None
-        if self.recording.topics.depth:
-            skew = self.settings.depth_max_skew
-            find_depth = partial(self._depths.nearest, _header_seconds(frame), skew)
-        frame_id = frame.header.frame_id
-        return self._calibration.view(frame_id, shape, self.settings, self._report, find_depth)
+            return lambda: None
+        depth = self._depths.nearest(_header_seconds(frame), self.settings.depth_max_skew)
+        find_depth = (lambda: depth) if self.recording.topics.depth else None
+        view, frame_id = self._calibration.view, frame.header.frame_id
+        return partial(view, frame_id, shape, self.settings, self._report, find_depth)
 
     def _report(self, problem: Problem, cause: object) -> None:
         self._problems.setdefault(problem, str(cause))

@@ -10,7 +10,7 @@ from wiry_detector.data.mcap_writer import McapWriter, new
 from wiry_detector.data.recordings.recording import Frame
 from wiry_detector.data.video import VideoWriter
 from wiry_detector.replay.parameters import NODE
-from wiry_detector.replay.player import Player, Shot
+from wiry_detector.replay.player import Shot
 from wiry_detector.scene.scene import Observation, Scene, Sighting, make_thumbnail
 from wiry_detector.scene.topics import detections_message, later_outputs
 
@@ -66,23 +66,21 @@ class McapOutput(Output):
 
     wants_clearing = True
 
-    def __init__(self, path: Path, player: Player, scene: Scene, outputs: Collection[str]) -> None:
+    def __init__(self, path: Path, scene: Scene, lifetime: float, outputs: Collection[str]) -> None:
         self._mcap, self._scene, self._outputs = McapWriter(path), scene, outputs
-        self._lifetime = player.settings.marker_lifetime
+        self._lifetime = lifetime
         self._transforms: dict[str, Any] = {}
-        self._transforms_changed = False
-        player.on_transforms = self._note_transforms
 
     def add(self, shot: Shot, seen: Observation) -> None:
         header, recorded = shot.frame.header, shot.frame.recorded
         if header is None:
             stamp = new("builtin_interfaces/Time", **_stamp(shot.frame.stamp))
             header = new("std_msgs/Header", stamp=stamp, frame_id=_VIDEO_FRAME_ID)
-        if self._transforms_changed:
+        if shot.transforms != self._transforms:
+            self._transforms = shot.transforms
             # All in one message, as a late subscriber may be given only the last.
             message = new("tf2_msgs/TFMessage", transforms=list(self._transforms.values()))
             self._mcap.add("/tf_static", message, recorded, latched=True)
-            self._transforms_changed = False
         builders = {"detections": lambda: detections_message(new, seen.sightings, header)}
         thumbnail = make_thumbnail(seen.image)
         builders |= later_outputs(new, header, seen, thumbnail, self._scene, self._lifetime)
@@ -92,11 +90,6 @@ class McapOutput(Output):
 
     def close(self, **sections: Any) -> None:
         self._mcap.close()
-
-    def _note_transforms(self, message: Any) -> None:
-        for transform in message.transforms:
-            self._transforms_changed |= self._transforms.get(transform.child_frame_id) != transform
-            self._transforms[transform.child_frame_id] = transform
 
 
 def frame_entry(frame: Frame, recording: str) -> Entry:

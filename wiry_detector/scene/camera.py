@@ -59,7 +59,8 @@ class Camera:
 
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """(n, 2) pixels to (n, 3) rays."""
-        rays = np.ones((len(pixels), 3))
+        # Column by column: numpy is several times slower along rows of three.
+        rays = np.ones((len(pixels), 3), order="F")
         if self.distortion and len(pixels):
             rays[:, :2] = self._undistorted(np.array(pixels, float).reshape(-1, 1, 2))[:, 0]
         else:
@@ -84,7 +85,7 @@ class Camera:
                 x * gain + 2 * p1 * x * y + p2 * (r2 + 2 * x * x),
                 y * gain + 2 * p2 * x * y + p1 * (r2 + 2 * y * y),
             )
-        return np.column_stack([x * self.fx + self.cx, y * self.fy + self.cy])
+        return np.array([x * self.fx + self.cx, y * self.fy + self.cy]).T
 
     def _undistorted(self, pixels: np.ndarray) -> np.ndarray:
         matrix = np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)

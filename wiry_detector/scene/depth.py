@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,8 @@ class Depth:
     """(height, width), 0 where unknown."""
     camera: Camera
     pose: np.ndarray | None = None
-    """4x4, from the depth camera's optical frame to the colour camera's; None if they are one."""
+    """4x4, from the depth camera's optical frame to the colour camera's. None if the two are one
+    camera, whose depth may be scaled."""
 
     def sample(
         self, box: tuple[float, float, float, float], colour: Camera
@@ -30,22 +32,33 @@ class Depth:
         (left, top), (right, bottom) = self._window(box, colour)
         stride = max(1, math.ceil(math.sqrt((right - left) * (bottom - top) / _N_SAMPLES)))
         grid = self.metres[top:bottom:stride, left:right:stride]
-        rows, columns = np.nonzero((grid >= PLAUSIBLE_METRES[0]) & (grid <= PLAUSIBLE_METRES[1]))
-        pixels = np.column_stack([columns * stride + left, rows * stride + top])
-        points = self.camera.rays(pixels) * grid[rows, columns, None]
+        metres = grid.ravel()
+        known = ((metres >= PLAUSIBLE_METRES[0]) & (metres <= PLAUSIBLE_METRES[1])).nonzero()[0]
+        rows = known // max(grid.shape[1], 1)
+        columns = known - rows * grid.shape[1]
+        pixels = np.array([columns * stride + left, rows * stride + top]).T
+        points = self.camera.rays(pixels)
+        points *= metres[known].astype(float)[:, None]
         if self.pose is None and self.camera == colour:
             return pixels, points
         if self.pose is not None:
-            points = points @ self.pose[:3, :3].T + self.pose[:3, 3]
-            points = points[points[:, 2] > 0]
+            points = (self.pose[:3, :3] @ points.T + self.pose[:3, 3:]).T
+            points = _where(points, points[:, 2] > 0)
         pixels = colour.pixels(points)
         x, y, width, height = box
-        offsets = np.abs(pixels + 0.5 - (x + width / 2, y + height / 2))
-        inside = (offsets[:, 0] <= width / 2) & (offsets[:, 1] <= height / 2)
-        return np.rint(pixels[inside]).astype(np.intp), points[inside]
+        inside = np.abs(pixels[:, 0] - (x + width / 2 - 0.5)) <= width / 2
+        inside &= np.abs(pixels[:, 1] - (y + height / 2 - 0.5)) <= height / 2
+        return np.rint(_where(pixels, inside)).astype(np.intp), _where(points, inside)
 
-    def _window(self, box: tuple[float, float, float, float], colour: Camera) -> np.ndarray:
+    def _window(self, box: tuple[float, float, float, float], colour: Camera) -> Any:
         """The corners of the part of the depth image that can show what is in the box."""
+        if self.pose is None:
+            x, y, width, height = box
+            across, down = self.camera.width / colour.width, self.camera.height / colour.height
+            return [
+                (max(round(x * across), 0), max(round(y * down), 0)),
+                (round((x + width) * across), round((y + height) * down)),
+            ]
         outline = colour.rays(box_outline(box))
         if self.pose is not None:
             # The parallax between the cameras depends on the distance, which is not known yet.
@@ -55,3 +68,8 @@ class Depth:
         pixels = self.camera.pixels(outline) + 0.5
         corners = np.rint([pixels.min(axis=0), pixels.max(axis=0)])
         return np.clip(corners, 0, (self.camera.width, self.camera.height)).astype(int)
+
+
+def _where(points: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """`points[wanted]`, but column by column."""
+    return points.T.compress(wanted, axis=1).T

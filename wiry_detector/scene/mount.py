@@ -38,7 +38,7 @@ class Mount:
         return cls(np.array([ahead, np.cross(up, ahead), up]), height)
 
     def level(self, optical: np.ndarray) -> np.ndarray:
-        return optical @ self.rotation.T
+        return (self.rotation @ optical.T).T
 
     def optical(self, level: np.ndarray) -> np.ndarray:
         return level @ self.rotation

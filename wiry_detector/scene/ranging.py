@@ -82,7 +82,7 @@ def _depth_samples(found: Detection, view: View) -> _Samples:
     raised = np.flatnonzero(level[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf))
     order = raised[np.argsort(distances[raised])]
     hole_share = max(found.box[2] * found.box[3] / n_bar_pixels - 1, 0.1)
-    return _Samples(level.take(order, axis=0), distances[order], on_bars[order], hole_share)
+    return _Samples(level.T.take(order, axis=1).T, distances[order], on_bars[order], hole_share)
 
 
 def _layers(samples: _Samples) -> tuple[np.ndarray, np.ndarray]:
@@ -153,7 +153,8 @@ def _from_floor(found: Detection, view: View, outline: np.ndarray, feet: np.ndar
 
 
 def _position(found: Detection, view: View, z: float) -> np.ndarray:
-    return view.camera.rays(box_outline(found.box).mean(axis=0, keepdims=True))[0] * z
+    x, y, width, height = found.box
+    return view.camera.rays(np.array([[x + width / 2 - 0.5, y + height / 2 - 0.5]]))[0] * z
 
 
 def _bars_at(found: Detection, view: View, distance: float) -> np.ndarray:

@@ -9,9 +9,12 @@ import numpy as np
 class StaticTransforms:
     def __init__(self) -> None:
         self._parents: dict[str, tuple[str, np.ndarray]] = {}
+        self.n_updates = 0
 
     def add(self, transforms: Iterable[Any]) -> None:
         """Takes TransformStamped messages. As in tf2, one that is not a rigid motion is dropped."""
+        # A new dictionary, so that a copy of this object sees no change.
+        parents = dict(self._parents)
         for stamped in transforms:
             t, q = stamped.transform.translation, stamped.transform.rotation
             shift, quaternion = np.array([t.x, t.y, t.z]), np.array([q.x, q.y, q.z, q.w])
@@ -20,7 +23,9 @@ class StaticTransforms:
                 pose = np.eye(4)
                 pose[:3, :3], pose[:3, 3] = _rotation(quaternion / norm), shift
                 parent = stamped.header.frame_id.lstrip("/")
-                self._parents[stamped.child_frame_id.lstrip("/")] = (parent, pose)
+                parents[stamped.child_frame_id.lstrip("/")] = (parent, pose)
+        self._parents = parents
+        self.n_updates += 1
 
     def lookup(self, target: str, source: str) -> np.ndarray | None:
         """The 4x4 matrix that takes points from `source` to `target`, if the two are joined."""

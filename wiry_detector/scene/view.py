@@ -34,6 +34,9 @@ class Calibration:
         self.camera_info: Any = None
         self.depth_camera_info: Any = None
         self.transforms = StaticTransforms()
+        # These seldom change, and working them out would add a twentieth to every frame.
+        self._cameras: dict[tuple[str, bool], tuple[Any, Camera]] = {}
+        self._mount: tuple[tuple, Mount] | None = None
 
     def view(
         self,
@@ -50,7 +53,10 @@ class Calibration:
             report(Problem.NO_CALIBRATION, error)
             return None
         try:
-            mount = self.mount(frame_id, settings)
+            basis = frame_id, settings, self.transforms.n_updates
+            if self._mount is None or self._mount[0] != basis:
+                self._mount = basis, self.mount(frame_id, settings)
+            mount = self._mount[1]
         except InputError as error:
             report(Problem.NO_MOUNTING, error)
             mount = Mount.from_angles(None, turn=settings.rotation)
@@ -69,7 +75,7 @@ class Calibration:
     def camera(self, shape: tuple[int, ...], settings: SceneSettings) -> Camera:
         if self.camera_info is None:
             raise InputError("no camera_info has arrived")
-        return Camera.from_info(self.camera_info, settings.rectified).fitted(shape)
+        return self._camera_of("camera_info", settings.rectified).fitted(shape)
 
     def frame_id(self, image_frame_id: str) -> str:
         """The name of the optical frame; some drivers give it only in their CameraInfo."""
@@ -107,8 +113,14 @@ class Calibration:
                 raise InputError(f"/tf_static does not join '{depth_frame}' to '{frame_id}'")
             if self.depth_camera_info is None:
                 raise InputError("it is not aligned, and no depth_camera_info has arrived")
-        camera = colour if pose is None else Camera.from_info(self.depth_camera_info)
+        camera = colour if pose is None else self._camera_of("depth_camera_info", False)
         return Depth(metres, camera.fitted(metres.shape), pose)
+
+    def _camera_of(self, name: str, rectified: bool) -> Camera:
+        info, kept = getattr(self, name), self._cameras.get((name, rectified))
+        if kept is None or kept[0] is not info:
+            kept = self._cameras[name, rectified] = info, Camera.from_info(info, rectified)
+        return kept[1]
 
 
 def _check_units(metres: np.ndarray) -> None:

@@ -11,7 +11,6 @@ from wiry_detector.data.messages import decode_image
 from wiry_detector.data.recordings.message_types import (
     CAMERA_INFO,
     ENCODINGS,
-    IMAGES,
     TRANSFORMS,
     deserialise,
 )
@@ -23,6 +22,8 @@ from wiry_detector.errors import InputError
 
 # A recorder subscribes to its topics one by one, so a latched message can follow the first frames.
 _START_UP = 5 * 10**9
+# In either ROS, only these first bytes change while a camera repeats its calibration.
+_STAMP_BYTES = 12
 
 
 class Bag(Recording):
@@ -59,12 +60,18 @@ class Bag(Recording):
         inputs.remove(("image", self._image))
         yield from self._early_calibration(inputs)
         index = 0
+        calibrations: dict[str, bytes] = {}
         for stored in self._parts.messages({self._image, *(topic for _, topic in inputs)}):
             if stored.topic == self._image:
                 yield self._frame(index, stored)
                 index += 1
-            else:
-                yield from self._companions(stored, inputs)
+                continue
+            if self._known[stored.topic].kind == CAMERA_INFO:
+                calibration = bytes(stored.data[_STAMP_BYTES:])
+                if calibrations.get(stored.topic) == calibration:
+                    continue
+                calibrations[stored.topic] = calibration
+            yield from self._companions(stored, inputs)
 
     def close(self) -> None:
         self._parts.close()
@@ -103,7 +110,6 @@ class Bag(Recording):
         return Frame(index, name, stored.recorded, message.header, partial(decode_image, message))
 
     def _first(self, topic: str) -> Any:
-        assert self._known[topic].kind in (*IMAGES, CAMERA_INFO)
         if topic not in self._firsts:
             self._firsts[topic] = None
             for stored in self._parts.messages([topic]):

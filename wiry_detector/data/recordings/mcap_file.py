@@ -9,9 +9,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import lz4.frame
+import numpy as np
 import zstandard
 from mcap.data_stream import ReadDataStream
 from mcap.exceptions import McapError
@@ -81,7 +82,7 @@ class McapFile:
                         heapq.heappush(waiting, (recorded, next(order), message))
         yield from (message for _, _, message in sorted(waiting))
 
-    def _indexed_spans(self, file: BinaryIO) -> list[_Span]:
+    def _indexed_spans(self, file: io.BufferedReader) -> list[_Span]:
         """Empty if the file has no index, or one that cannot be read."""
         file.seek(0)
         summary = None
@@ -97,7 +98,7 @@ class McapFile:
             for channels in [tuple(c.message_index_offsets)]
         ]
 
-    def _scanned_spans(self, file: BinaryIO) -> Iterator[_Span]:
+    def _scanned_spans(self, file: io.BufferedReader) -> Iterator[_Span]:
         start = end = len(MAGIC)
         while start + _RECORD.size <= self._size:
             while end - start < _SPAN_BYTES and end + _RECORD.size <= self._size:
@@ -112,12 +113,14 @@ class McapFile:
             start = end
 
     def _read(
-        self, file: BinaryIO, offset: int, length: int
+        self, file: io.BufferedReader, offset: int, length: int
     ) -> Iterator[tuple[int, int, memoryview]]:
         """The channel, time and data of each message. Notes schemas and channels on the way."""
         try:
+            # Writable, or the detector would copy each image.
+            data = np.empty(min(length, self._size), np.uint8).data
             file.seek(offset)
-            for opcode, body in _records(memoryview(file.read(min(length, self._size)))):
+            for opcode, body in _records(data[: file.readinto(data)]):
                 if opcode == Opcode.MESSAGE:
                     channel, recorded = _MESSAGE.unpack_from(body)
                     yield channel, recorded, body[_MESSAGE.size :]
