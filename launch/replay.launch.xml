@@ -14,5 +14,5 @@
   <!-- The delay lets the node match the type and the QoS of the bag's topics. -->
   <executable name="play" output="screen"
               launch-prefix="$(exec-in-pkg when_ready wiry_detector)"
-              cmd="ros2 bag play $(var bag) --clock 100 --delay 2 --rate $(var rate) --disable-keyboard-controls"/>
+              cmd="ros2 bag play $(var bag) --clock 100 --delay 3 --rate $(var rate) --disable-keyboard-controls"/>
 </launch>
