@@ -37,7 +37,7 @@ setup(
         "lightgbm>=4",
         "lz4",
         "matplotlib",
-        "mcap>=1.2",
+        "mcap>=1.2.2",
         "numba>=0.56,!=0.58.0",  # that release accepts numpy 1.21, then refuses to import
         "numpy>=1.21",
         "opencv-python-headless>=4.5",
@@ -46,7 +46,7 @@ setup(
         "pydantic>=2",
         "pyyaml",
         "rich",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "scikit-learn",
         "scipy>=1.8",
         "threadpoolctl",

@@ -20,7 +20,7 @@ class SqliteFile:
                 counts = self._count(database)
         except sqlite3.Error as error:
             raise InputError(f"is not a rosbag2 database, or too damaged ({error})") from error
-        self._names = {key: topic_name(name) for key, name, _, _ in rows}
+        self._names = {key: topic_name(str(name)) for key, name, _, _ in rows}
         self.topics: dict[str, Topic] = {}
         for key, _, kind, encoding in rows:
             add_topic(self.topics, self._names[key], Topic(kind, counts.get(key, 0), encoding))
