@@ -53,7 +53,7 @@ class Detector:
         self.stopwatch.restart()
         frame = arguments.bgr_frame(image)
         shape = frame.shape[0], frame.shape[1]
-        heights = self._heights_for(shape)
+        heights = self.heights_for(shape)
         self._prepare(shape, heights)
         self._pyramid.load(frame)
         searchers = self._searchers
@@ -102,7 +102,7 @@ class Detector:
     def min_score(self, min_score: float) -> None:
         self._min_score = arguments.score(min_score)
 
-    def _heights_for(self, shape: tuple[int, int]) -> Heights:
+    def heights_for(self, shape: tuple[int, int]) -> Heights:
         if self._heights:
             return self._heights
         lowest = min(DEFAULT_SHARES[0], *(model.smallest_share for model in self.models))

@@ -1,5 +1,78 @@
 """`wiry inspect`."""
 
+import json
+from pathlib import Path
+from typing import Annotated
 
-def inspect() -> None:
-    raise NotImplementedError
+import typer
+
+from wiry_detector.cli.options import Heights, load_detector
+from wiry_detector.errors import InputError
+
+
+def inspect(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A shipped name or a path.")],
+    image: Annotated[
+        Path | None, typer.Argument(metavar="[IMAGE]", help="An image to follow through it.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE.png",
+            help="The picture to write.",
+            show_default="IMAGE's name with .inspect.png, in the working folder",
+        ),
+    ] = None,
+    pixel: Annotated[
+        tuple[int, int] | None,
+        typer.Option(metavar="X Y", help="The pixel to follow.", show_default="the surest"),
+    ] = None,
+    level: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The pyramid level to draw.", show_default="the one that found it"
+        ),
+    ] = None,
+    min_score: Annotated[float, typer.Option(metavar="S", help="The lowest score to draw.")] = 0.5,
+    heights: Heights = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
+) -> None:
+    """Show a model's card and phases, or what each phase does with an image."""
+    from wiry_detector.data.atomic import replacing
+    from wiry_detector.data.images import read_image, write_overlay
+    from wiry_detector.data.model_file import locate_model
+    from wiry_detector.evaluation.inspection.facts import look_facts, model_facts
+    from wiry_detector.evaluation.inspection.look import look_at
+    from wiry_detector.evaluation.inspection.text import describe_look, describe_model
+
+    detector = load_detector([model], 1, heights, min_score)
+    facts = model_facts(detector.models[0], locate_model(model))
+    if image is None:
+        if output or pixel or heights or level is not None:
+            raise InputError("-o, --pixel, --level and --heights need an IMAGE")
+        typer.echo(json.dumps(facts) if as_json else describe_model(facts))
+        return
+
+    from wiry_detector.evaluation.inspection.picture import draw_look
+
+    frame, output = read_image(image), output or Path(f"{image.stem}.inspect.png")
+    _check_output(output, image)
+    look = look_at(detector, frame, pixel, None if level is None else level - 1)
+    with replacing(output) as temporary:
+        write_overlay(temporary, draw_look(look))
+    facts |= look_facts(look)
+    typer.echo(json.dumps(facts) if as_json else describe_look(facts))
+    typer.echo(f"Wrote {output}", err=True)
+
+
+def _check_output(output: Path, image: Path) -> None:
+    from wiry_detector.data.images import OVERLAY_SUFFIXES, is_photo
+
+    if output.suffix.lower() not in OVERLAY_SUFFIXES:
+        raise InputError(f"{output}: the picture's name must end in .png or .jpg")
+    if output.resolve() == image.resolve():
+        raise InputError(f"{output}: is the input, and the picture would replace it")
+    if is_photo(output):
+        raise InputError(f"{output}: is a photo, and the picture would replace it")

@@ -1,0 +1,121 @@
+"""The facts of an inspection, for a terminal."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from wiry_detector.evaluation.inspection.facts import Facts
+from wiry_detector.evaluation.tables import columns, number
+
+
+def describe_model(facts: Facts) -> str:
+    voters, weights = facts["voters"], facts["weights"]
+    parts = [
+        ("Label", facts["label"]),
+        ("File", f"{facts['file']} ({facts['bytes'] / 1e6:.2f} MB)"),
+        ("Votes", f"{voters['trees']} trees of depth {voters['depth']}"),
+        (
+            "Networks",
+            f"{weights['screen']:,} weights to screen, {weights['outliner']:,} to outline",
+        ),
+        ("Smallest object", f"{facts['smallest_share']:.0%} of its image's height, in training"),
+    ]
+    sections = [
+        (facts["card"] or "").strip(),
+        columns(parts, n_left=2),
+        _phases(facts),
+        columns(_flattened(facts["provenance"]), n_left=2),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def describe_look(facts: Facts) -> str:
+    found = [
+        "Found {:.2f} x={:.0f} y={:.0f} w={:.0f} h={:.0f}".format(one["score"], *one["box"])
+        for one in facts["detections"]
+    ]
+    return "\n\n".join(
+        [_levels(facts["levels"]), "\n".join(found) or "Found nothing", _walk(facts)]
+    )
+
+
+def _phases(facts: Facts) -> str:
+    rows: list[list[Any]] = [
+        ["Phase", "Trees", "Reach", "Probes", "of survivors", "Threshold"],
+        *(
+            [
+                n,
+                p["trees"],
+                f"{p['reach']} px",
+                p["probes"],
+                p["survivor_probes"],
+                number(p["threshold"]),
+            ]
+            for n, p in enumerate(facts["phases"], 1)
+        ),
+    ]
+    if kept := _held_out_edges(facts):
+        heads = ["Object edges kept", "Clutter kept"]
+        rows = [row + more for row, more in zip(rows, [heads, *kept], strict=True)]
+    return columns(rows)
+
+
+def _held_out_edges(facts: Facts) -> list[list[str]]:
+    try:
+        left = facts["provenance"]["summary"]["cells_left"]
+        kept = [[f"{phase['objects']:.1%}", f"{phase['clutter']:.1%}"] for phase in left]
+    except (KeyError, TypeError, ValueError):  # the format promises nothing about provenance
+        return []
+    return kept if len(kept) == len(facts["phases"]) else []
+
+
+def _flattened(entries: dict[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in entries.items():
+        if isinstance(value, dict):
+            yield f"{indent}{name}:", ""
+            yield from _flattened(value, indent + "  ")
+        elif name != "cells_left":  # which stands beside the phases
+            values = value if isinstance(value, list) else [value]
+            texts = (f"{one:.4g}" if isinstance(one, float) else str(one) for one in values)
+            yield indent + name, ", ".join(texts)
+
+
+def _levels(levels: list[Facts]) -> str:
+    phases = [f"Phase {n + 1}" for n in range(len(levels[0]["survivors"]))]
+    rows = [
+        [
+            n,
+            "{}x{}".format(*level["size"]),
+            "{}-{}".format(*level["heights"]),
+            level["edges"],
+            *level["survivors"],
+            len(level["proposals"]),
+            number(max((one["votes"] for one in level["proposals"]), default=None), ".1f"),
+        ]
+        for n, level in enumerate(levels, 1)
+    ]
+    return columns(
+        [["Level", "Size", "Heights", "Edges", *phases, "Proposals", "Most votes"], *rows]
+    )
+
+
+def _walk(facts: Facts) -> str:
+    where = "Pixel ({}, {}) on level {}".format(*facts["pixel"], facts["level"])
+    if not facts["walk"]:
+        return f"{where} lies on no edge, so no probe is read for it."
+    lines = [f"{where}, with the tree that weighed most in each phase:"]
+    for n, phase in enumerate(facts["walk"], 1):
+        trees = phase["trees"]
+        lines.append(
+            f"Phase {n}: {sum(len(tree['probes']) for tree in trees)} probes, "
+            f"score {phase['score']:+.2f}, needs {phase['threshold']:+.2f}: "
+            + ("kept" if phase["kept"] else "dropped")
+        )
+        tree = max(trees, key=lambda tree: tree["log_odds"] * (1 if phase["kept"] else -1))
+        lines += [
+            "  {reads:26} at {dx:+3}, {dy:+3}: {value:3} {:2} {threshold}".format(
+                ">" if probe["value"] > probe["threshold"] else "<=", **probe
+            )
+            for probe in tree["probes"]
+        ]
+        lines.append(f"  adds {tree['log_odds']:+.2f}")
+    return "\n".join(lines)
