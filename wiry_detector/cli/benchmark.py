@@ -5,27 +5,28 @@ from typing import Annotated
 
 import typer
 
-from wiry_detector.cli.options import Heights, Models, Threads, load_detector
+from wiry_detector.cli.options import Heights, ImageTopic, Models, Threads, load_detector
 
 
 def benchmark(
     models: Models,
     data: Annotated[
         Path | None,
-        typer.Argument(help="An image or a folder of them.", show_default="the built-in clip"),
+        typer.Argument(help="Images, a bag or a video.", show_default="the built-in clip"),
     ] = None,
     heights: Heights = None,
     peer: Annotated[
         Path | None, typer.Option(metavar="FILE.onnx", help="A network to time in the same run.")
     ] = None,
     threads: Threads = 1,
+    topic: ImageTopic = None,
 ) -> None:
     """Time the detector, stage by stage, and compare it with a network."""
     from wiry_detector.evaluation.peer import Peer
     from wiry_detector.evaluation.timing import load_frames, time_in_turn
 
     detector = load_detector(models, threads, heights)
-    network, frames = Peer(peer, threads) if peer else None, load_frames(data)
+    network, frames = Peer(peer, threads) if peer else None, load_frames(data, topic)
     timing = time_in_turn([detector], frames, network)[0]
     sizes = ", ".join(sorted({f"{frame.shape[1]}x{frame.shape[0]}" for frame in frames})[:3])
     typer.echo(

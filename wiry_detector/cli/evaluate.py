@@ -1,5 +1,106 @@
 """`wiry evaluate`."""
 
+import json
+from collections.abc import Iterable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated, Any
 
-def evaluate() -> None:
-    raise NotImplementedError
+import typer
+
+from wiry_detector.cli import options
+from wiry_detector.errors import MOST_LISTED, InputError
+
+PARTIAL, LIMIT_NOT_MET = 1, 3  # exit statuses; 2 is a wrong command line
+
+
+def _limit_option(meaning: str) -> Any:
+    return typer.Option(metavar="FIGURE=VALUE", help=f"Exit with 3 if {meaning}; may repeat.")
+
+
+def evaluate(
+    data: Annotated[
+        Path,
+        typer.Argument(metavar="DATA", help="Labelled images, plain images, a bag or a video."),
+    ],
+    models: options.Models,
+    labels: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Labels of a recording's frames, or kept apart from DATA."
+        ),
+    ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="The class to find; may repeat.",
+            show_default="the model's own, else the only one",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write plots and galleries too.")
+    ] = None,
+    fail_under: Annotated[list[str] | None, _limit_option("a figure is lower: ap50=0.9")] = None,
+    fail_over: Annotated[list[str] | None, _limit_option("it is higher: false_boxes=0.1")] = None,
+    min_score: options.MinScore = None,
+    heights: options.Heights = None,
+    threads: Annotated[
+        int | None, typer.Option(metavar="N", help="Cores to detect on.", show_default="1")
+    ] = None,
+    topic: options.ImageTopic = None,
+    camera_info: options.InfoTopic = None,
+    depth: options.DepthTopic = None,
+    depth_camera_info: options.DepthInfoTopic = None,
+    params_file: options.ParamsFile = None,
+    params: options.Params = None,
+) -> None:
+    """Measure how good a model is, or compare several."""
+    from wiry_detector.data.atomic import replacing
+    from wiry_detector.data.recordings.recording import Topics
+    from wiry_detector.evaluation.figures import parse_limits
+    from wiry_detector.evaluation.run import Run
+    from wiry_detector.evaluation.tally import Tally
+    from wiry_detector.evaluation.text import describe
+    from wiry_detector.replay.parameters import read_settings
+
+    if report and report.suffix.lower() not in (".html", ".htm"):  # so it can replace no input
+        raise InputError(f"{report}: a report's name must end in .html")
+    limits = parse_limits(fail_under or [], fail_over or [])
+    chosen = read_settings(
+        params_file, params, min_score=min_score, heights=heights, threads=threads
+    )
+    search = chosen.threads, chosen.search_heights, chosen.min_score
+    tallies = [
+        Tally(name, options.load_detector([name], *search), illustrated=report is not None)
+        for name in dict.fromkeys(models)
+    ]
+    topics = Topics(topic, camera_info, depth, depth_camera_info)
+    # First, so that an unwritable place fails at once.
+    with replacing(report) if report else nullcontext() as temporary:
+        result = Run(tallies, chosen, label or [], _with_progress).evaluate(data, labels, topics)
+        result.limits = limits
+        if temporary:
+            from wiry_detector.evaluation.report.page import write_report
+
+            write_report(temporary, result)
+
+    typer.echo(json.dumps(result.as_data()) if as_json else describe(result))
+    messages = [f"Wrote {report}"] if report else []
+    messages += [f"wiry: {line}" for line in result.faults[:MOST_LISTED] + result.failures()]
+    messages += ["wiry: the result is partial"] * bool(result.faults)
+    for message in messages:
+        typer.echo(message, err=True)
+    if result.faults or result.failures():
+        raise typer.Exit(PARTIAL if result.faults else LIMIT_NOT_MET)
+
+
+def _with_progress(items: Iterable[Any], total: int) -> Iterable[Any]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        return items
+    return track(items, "Evaluating", total or None, console=console, transient=True)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -11,8 +11,14 @@ import numpy as np
 
 from wiry_detector.data.clip import Clip
 from wiry_detector.data.images import find_images, read_image
+from wiry_detector.data.recordings.opening import open_recording
+from wiry_detector.data.recordings.recording import Topics
 from wiry_detector.detector import Detector
+from wiry_detector.errors import InputError
+from wiry_detector.evaluation.inputs import recording_in
 from wiry_detector.evaluation.peer import Peer
+from wiry_detector.replay.player import Player
+from wiry_detector.scene.settings import NodeSettings
 
 ROUNDS = 5
 TURN = 15  # frames that one contestant runs before the next has its turn
@@ -33,9 +39,20 @@ class Timing:
         return float(self.frame_seconds.max())
 
 
-def load_frames(data: Path | None) -> list[np.ndarray]:
-    """The first frames of a folder, or of the built-in clip, decoded ahead of the timing."""
-    source = map(read_image, find_images([data])) if data else (f.image for f in Clip().frames())
+def load_frames(data: Path | None, topic: str | None = None) -> list[np.ndarray]:
+    """The first frames of a folder, a recording or the built-in clip, decoded ahead of timing."""
+    if data is None:
+        return _first_of(frame.image for frame in Clip().frames())
+    if (path := recording_in(data)) is None:
+        return _first_of(map(read_image, find_images([data])))
+    with open_recording(path, Topics(topic, "", "", "")) as recording:
+        player = Player(recording, NodeSettings())
+        if frames := _first_of(shot.image for shot in player.shots()):
+            return frames
+        raise InputError(f"{path}: {next(iter(player.faults), 'has no frames')}")
+
+
+def _first_of(source: Iterable[np.ndarray]) -> list[np.ndarray]:
     frames: list[np.ndarray] = []
     for frame in itertools.islice(source, MAX_FRAMES):
         frames.append(frame)

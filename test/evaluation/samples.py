@@ -1,0 +1,80 @@
+"""Inputs whose right figures are known, whichever model is shipped as `ladder`."""
+
+import itertools
+import json
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import numpy as np
+from typer.testing import CliRunner
+
+from test.core.drawn import runs
+from wiry_detector import Detection, Detector
+from wiry_detector.cli.main import app
+from wiry_detector.data.clip import Clip
+from wiry_detector.data.model_file import load_model, write_model
+from wiry_detector.errors import InputError
+
+
+def wiry(*arguments):
+    """The command in this process, which saves seconds of imports. InputError passes through."""
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def figures(*arguments, status=0):
+    done = wiry("evaluate", *arguments, "--json")
+    assert done.exit_code == status, done.output
+    return json.loads(done.stdout)
+
+
+def refusal(*arguments):
+    try:
+        done = wiry(*arguments)
+    except InputError as error:
+        return str(error)
+    raise AssertionError(f"it was not refused: {done.output}")
+
+
+@cache
+def ladder():
+    """An early frame of the clip in which just the ladder is found, and its detection."""
+    detector = Detector.load("ladder")
+    images = (frame.image for frame in itertools.islice(Clip().frames(), 2, None))
+    image = next(image for image in images if len(detector.detect(image)) == 1)
+    return image, detector.detect(image)[0]
+
+
+def write_ladders(folder):
+    image, found = ladder()
+    blank, mask = np.full_like(image, 120), runs(np.roll(found.mask, 2, axis=1).astype(np.uint8))
+    label = {"bbox": list(found.box), "segmentation": mask, "category_id": 1, "iscrowd": 0}
+    cases = {
+        "found": (image, label),
+        "missed": (blank, label),
+        "false": (image, None),
+        "crowd": (image, {**label, "iscrowd": 1}),
+        "empty": (blank, None),
+    }
+    (folder / "images").mkdir(parents=True)
+    document = {"images": [], "annotations": [], "categories": [{"id": 1, "name": "ladder"}]}
+    for n, (name, (pixels, own)) in enumerate(cases.items(), 1):
+        cv2.imwrite(str(folder / "images" / f"{name}.bmp"), pixels)
+        entry = {"id": n, "file_name": f"images/{name}.bmp", "width": 640, "height": 480}
+        document["images"].append(entry)
+        document["annotations"] += [{**own, "id": n, "image_id": n}] if own else []
+    (folder / "annotations.json").write_text(json.dumps(document))
+
+
+def write_variant(path, blind=False, **changes):
+    """The ladder model with other fields. A blind one scores everything as nothing."""
+    model = load_model("ladder")
+    if blind:
+        changes["calibration"] = model.calibration._replace(constant=-100.0)
+    write_model(replace(model, **changes), path)
+    return path
+
+
+def filled_box(box, score, shape=(120, 160)):
+    x, y, width, height = map(int, box)
+    return Detection("ladder", score, tuple(box), np.ones((height, width), bool), (x, y), shape)

@@ -1,0 +1,1 @@
+"""Each measure keeps a running count, and never a frame."""

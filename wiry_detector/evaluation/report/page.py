@@ -1,0 +1,115 @@
+"""Fills the report's template."""
+
+import base64
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from wiry_detector.evaluation import text
+from wiry_detector.evaluation.figures import FIGURES, GROUPS, Figure
+from wiry_detector.evaluation.report import plots
+from wiry_detector.evaluation.report.timeline import MOST_TRACKS, timeline_svg
+from wiry_detector.evaluation.result import THRESHOLDS, Evaluation, counted
+from wiry_detector.evaluation.tally import Tally
+
+# The first four of these that were measured head the page.
+HEADLINES = (
+    "ap50",
+    "recall",
+    "false_boxes",
+    "outline_f",
+    "confirmed_tracks",
+    "nearest_first_sight",
+    "longest_dropout",
+    "frames_with_detections",
+    "detections",
+    "detections_per_frame",
+    "precision",
+    "clutter_edges_kept",
+)
+PLOTS: dict[plots.Plot, tuple[str, str]] = {
+    plots.precision_recall: (
+        "Precision and recall",
+        "At IoU 0.5, as the score threshold falls. The dot is the threshold in use.",
+    ),
+    plots.recall_by_size: ("Recall by object size", "Small usually means far away."),
+    plots.found_against_false: (
+        "Found objects against false boxes",
+        "A box is right if it covers 75% of an object's. The dot is the threshold in use.",
+    ),
+    plots.false_by_score: ("False boxes by threshold", "The dot is the threshold in use."),
+    plots.cascade_roc: (
+        "Cascade ROC",
+        "The edges left after each numbered phase. Top left is best.",
+    ),
+    plots.clutter_by_phase: (
+        "Clutter left by the cascade",
+        "The cascade ROC's other axis, the object's edges, needs labelled masks.",
+    ),
+}
+
+
+class Cell(NamedTuple):
+    text: str
+    best: bool
+
+
+def write_report(path: Path, evaluation: Evaluation) -> None:
+    tallies = evaluation.tallies
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"embedded": _embedded, "counted": counted, "track_row": text.track_row}
+    measured = [name for name in FIGURES if any(name in tally.figures for tally in tallies)]
+    page = templates.get_template("page.html").render(
+        evaluation=evaluation,
+        title=_title(evaluation.data),
+        tallies=tallies,
+        colours=[plots.colour(number) for number in range(len(tallies))],
+        cells={name: _cells(FIGURES[name], tallies) for name in measured},
+        headlines=[FIGURES[name] for name in HEADLINES if name in measured][:4],
+        groups={title: [f for f in own if f.name in measured] for title, own in GROUPS.items()},
+        plots=[(*PLOTS[plot], plots.plot_svg(plot, tallies)) for plot in _plots(measured)],
+        thresholds=THRESHOLDS,
+        timelines=[timeline_svg(tally, plots.colour(n)) for n, tally in enumerate(tallies)],
+        track_heads=text.TRACK_HEADS,
+        most_tracks=MOST_TRACKS,
+    )
+    path.write_text(page, "utf-8", "backslashreplace")  # a file's name need not be Unicode
+
+
+def _title(data: str) -> str:
+    """The end of a path, of which the last part alone is often just `test`."""
+    return "/".join(Path(data).parts[-2:]).lstrip("/") or Path(data).absolute().name
+
+
+def _plots(measured: Sequence[str]) -> Iterator[plots.Plot]:
+    if "recall" in measured:
+        yield from (plots.precision_recall, plots.recall_by_size, plots.found_against_false)
+    elif "false_boxes" in measured:
+        yield plots.false_by_score
+    if "clutter_edges_kept" in measured:
+        yield plots.cascade_roc if "object_edges_kept" in measured else plots.clutter_by_phase
+
+
+def _cells(figure: Figure, tallies: Sequence[Tally]) -> list[Cell]:
+    """Only models that seek the same thing, and differ, have a best."""
+    values = [tally.figures.get(figure.name) for tally in tallies]
+    merits = {value * figure.better for value in values if value is not None}
+    rivals = (
+        len({tuple(tally.classes) or tally.label for tally in tallies}) == 1 and len(merits) > 1
+    )
+    return [
+        Cell(figure.text(v), rivals and v is not None and v * figure.better == max(merits))
+        for v in values
+    ]
+
+
+def _embedded(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

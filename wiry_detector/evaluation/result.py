@@ -1,0 +1,117 @@
+"""An evaluation of one or more models on the same input."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Limit
+from wiry_detector.evaluation.tally import Tally
+
+# What COCO's tools print for a set with no object, where these mean nothing.
+WITHOUT_OBJECTS = {"ap50": -1.0, "ap": -1.0, "recall": 0.0}
+THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+
+
+@dataclass
+class Evaluation:
+    data: str
+    tallies: list[Tally]
+    limits: list[Limit] = field(default_factory=list)
+    labels: str | None = None
+    topic: str | None = None
+    notes: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)  # any makes the result partial
+
+    @property
+    def is_recording(self) -> bool:
+        return self.tallies[0].tracks is not None
+
+    @property
+    def extent(self) -> str:
+        whole = self.tallies[0].timeline.whole
+        if not self.is_recording:
+            return counted(whole.frames, "labelled image" if whole.labelled_frames else "image")
+        labelled = f", {whole.labelled_frames:,} of them labelled" if whole.labelled_frames else ""
+        return f"{counted(whole.frames, 'frame')} in {whole.end:.1f} s{labelled}"
+
+    def remarks(self) -> list[str]:
+        """What a reader must know to understand the figures."""
+        own = [remark for tally in self.tallies for remark in _remarks(tally)]
+        return list(dict.fromkeys(self.notes + own))
+
+    def failures(self) -> list[str]:
+        return [
+            f"{tally.name}: needs {limit}, and {_outcome(tally, limit)}"
+            for tally in self.tallies
+            for limit in self.limits
+            if not limit.holds(tally.figures)
+        ]
+
+    def as_data(self) -> dict[str, Any] | list[dict[str, Any]]:
+        """One entry, or a list of them for several models."""
+        entries = [self._entry(tally) for tally in self.tallies]
+        return entries if len(entries) > 1 else entries[0]
+
+    def _entry(self, tally: Tally) -> dict[str, Any]:
+        whole, boxes = tally.timeline.whole, tally.boxes
+        entry: dict[str, Any] = {"model": tally.name, "sha256": tally.sha256, "data": self.data}
+        entry |= {"min_score": tally.min_score, "frames": whole.frames}
+        if boxes.n_images:
+            entry |= {"classes": tally.classes, "images": boxes.n_images}
+            entry |= {"objects": len(boxes.heights), **WITHOUT_OBJECTS}
+        entry |= tally.figures
+        entry["failed"] = [str(limit) for limit in self.limits if not limit.holds(tally.figures)]
+        entry |= {"partial": bool(self.faults), "faults": self.faults}
+        entry["notes"] = [*self.notes, *_remarks(tally)]
+        if boxes.n_images:
+            entry["cascade"] = dict(zip(("objects", "clutter"), tally.edges.kept(), strict=True))
+            entry["recall_by_height"] = [size._asdict() for size in boxes.by_size(tally.min_score)]
+            entry["curve_75"] = [point._asdict() for point in boxes.by_cover.at(THRESHOLDS)]
+        if tally.tracks:
+            entry |= {"topic": self.topic, "seconds": whole.end}
+            entry["tracks"] = [asdict(record) for record in tally.tracks.records]
+        if tally.tracks or not boxes.n_images:
+            entry["timeline"] = [asdict(span) for span in tally.timeline.spans]
+        return _rounded(entry)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("x") else "s")
+
+
+def _outcome(tally: Tally, limit: Limit) -> str:
+    if limit.name not in tally.figures:
+        return "this input cannot measure it"
+    return f"has {FIGURES[limit.name].text(tally.figures[limit.name])}"
+
+
+def _remarks(tally: Tally) -> Iterator[str]:
+    n_objects = len(tally.boxes.heights)
+    if tally.boxes.n_images and not n_objects:
+        yield f"No {' or '.join(tally.classes)} is labelled, so every box counts as false."
+    if tally.figures.get("mask_iou") == 1:
+        yield f"The labels equal {tally.name}'s own masks: are they guesses that nobody corrected?"
+    if tally.n_crowds:
+        yield f"Crowd regions, which count neither way: {tally.n_crowds:,}."
+    if tally.n_too_small:
+        yield (
+            f"Objects too small for the heights searched: {tally.n_too_small:,} of {n_objects:,}. "
+            "--heights can include them."
+        )
+    if n_objects and tally.n_unmasked == n_objects:
+        yield "The labels have no masks, so outlines and object edges are not measured."
+    elif tally.n_unmasked:
+        yield (
+            f"Objects with no mask: {tally.n_unmasked:,} of {n_objects:,}. "
+            "Marks on them lower outline precision and mask IoU."
+        )
+    if tally.tracks and tally.tracks.records and tally.timeline.whole.nearest is None:
+        yield "No distance was measured: that needs a CameraInfo, and depth or the camera's height."
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _rounded(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_rounded(inner) for inner in value]
+    return round(value, DECIMALS) if isinstance(value, float) else value

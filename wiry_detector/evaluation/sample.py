@@ -1,0 +1,16 @@
+"""One picture to judge, from a file or from a recording."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wiry_detector.data.labels.annotation import LabelledImage
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    image: np.ndarray  # BGR
+    time: float  # seconds into the recording, or the image's number
+    labels: LabelledImage | None = None
+    rotation: int = 0  # degrees clockwise that make it upright

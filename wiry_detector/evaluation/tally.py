@@ -1,0 +1,114 @@
+"""All that is measured of one model."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from wiry_detector.data.model_file import locate_model
+from wiry_detector.detections import Detections
+from wiry_detector.detector import HEIGHT_SLACK, Detector
+from wiry_detector.evaluation.exhibits import Exhibits
+from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Figures
+from wiry_detector.evaluation.measures.boxes import BoxTally
+from wiry_detector.evaluation.measures.edges import EdgeTally
+from wiry_detector.evaluation.measures.matching import FALSE, match
+from wiry_detector.evaluation.measures.outlines import OutlineTally
+from wiry_detector.evaluation.measures.timeline import Span, Timeline
+from wiry_detector.evaluation.measures.tracks import TrackTally, metres
+from wiry_detector.evaluation.sample import Sample
+from wiry_detector.evaluation.truth import Truth
+from wiry_detector.scene.scene import Sighting
+
+LOWEST_SCORE = 0.02  # AP and the curves take in the boxes from here up
+
+
+class Tally:
+    def __init__(self, name: str, detector: Detector, illustrated: bool = False) -> None:
+        """`name` is the one that the detector's only model was loaded by."""
+        self.name, self.detector = name, detector
+        self.sha256 = hashlib.sha256(locate_model(name).read_bytes()).hexdigest()
+        self.label, self.min_score = detector.labels[0], detector.min_score
+        self.classes: list[str] = []  # those of the labels that count as the model's object
+        self.boxes, self.outlines, self.edges = BoxTally(), OutlineTally(), EdgeTally(detector)
+        self.timeline = Timeline()
+        self.tracks: TrackTally | None = None
+        self.exhibits = Exhibits(self.min_score) if illustrated else None
+        self.n_too_small = self.n_unmasked = self.n_crowds = 0
+
+    def lowest_score(self, is_labelled: bool) -> float:
+        """Where the search must stop, for `add` to be given all that it needs."""
+        return min(LOWEST_SCORE, self.min_score) if is_labelled else self.min_score
+
+    def accepted(self, found: Detections) -> Detections:
+        return Detections((one for one in found if one.score >= self.min_score), found.frame_shape)
+
+    def add(
+        self, sample: Sample, found: Detections, sightings: Sequence[Sighting] | None = None
+    ) -> None:
+        """`sightings` are those of the accepted detections, in a recording."""
+        accepted = self.accepted(found)
+        span = Span(
+            sample.time,
+            sample.time,
+            frames_with_detections=int(len(accepted) > 0),
+            detections=len(accepted),
+            best_score=accepted[0].score if accepted else None,
+            nearest=min((m for m in map(metres, sightings or []) if m is not None), default=None),
+        )
+        if sample.labels:
+            span = self._judge(
+                sample, found, Truth(sample.labels, self.classes, sample.rotation), span
+            )
+        if sightings is not None:
+            self.tracks = self.tracks or TrackTally()
+            self.tracks.add(sample.time, sightings)
+        if self.exhibits and not self.classes:
+            self.exhibits.add_unlabelled(sample, accepted, sightings)
+        self.timeline.add(span)
+
+    @cached_property
+    def figures(self) -> Figures:
+        """Those that could be measured, rounded as they are shown. Read it after the last `add`."""
+        whole = self.timeline.whole
+        figures = self._labelled_figures() if self.boxes.n_images else {}
+        if self.tracks or not self.boxes.n_images:
+            figures["detections"] = whole.detections
+            figures["detections_per_frame"] = whole.detections / whole.frames
+            figures["frames_with_detections"] = whole.frames_with_detections / whole.frames
+        figures |= self.tracks.figures() if self.tracks else {}
+        return {name: round(figures[name], DECIMALS) for name in FIGURES if name in figures}
+
+    def _judge(self, sample: Sample, found: Detections, truth: Truth, span: Span) -> Span:
+        boxes = ([one.box for one in own] for own in (found, truth.objects, truth.crowds))
+        matches = match(*boxes)
+        self.boxes.add(found, truth, matches)
+        self.outlines.add(self.accepted(found), truth)
+        self.edges.add(sample.image, truth)
+        if self.exhibits:
+            self.exhibits.add_labelled(sample, found, truth, matches)
+        lowest = self.detector.heights_for(truth.upright_shape)[0] / HEIGHT_SLACK
+        self.n_too_small += sum(truth.height(one) < lowest for one in truth.objects)
+        self.n_unmasked += sum(not one.segmentation for one in truth.objects)
+        self.n_crowds += len(truth.crowds)
+        owners = matches.by_overlap[: span.detections]
+        right, false = int((owners >= 0).sum()), int((owners == FALSE).sum())
+        missed = len(truth.objects) - right
+        return replace(span, labelled_frames=1, found=right, missed=missed, false=false)
+
+    def _labelled_figures(self) -> dict[str, float]:
+        boxes, whole = self.boxes, self.timeline.whole
+        (coco,), (thesis,) = (
+            own.at([self.min_score]) for own in (boxes.by_overlap, boxes.by_cover)
+        )
+        figures = {"false_boxes": coco.false_boxes, "false_boxes_75": thesis.false_boxes}
+        if boxes.heights:
+            figures["ap50"], figures["ap"] = boxes.average_precisions()
+            figures |= {"recall": coco.recall, "recall_75": thesis.recall}
+        if boxes.heights and whole.found + whole.false:
+            figures["precision"] = coco.precision
+        names = "object_edges_kept", "clutter_edges_kept"
+        figures |= {
+            name: own[-1] for name, own in zip(names, self.edges.kept(), strict=True) if own
+        }
+        return figures | self.outlines.figures()
