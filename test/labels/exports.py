@@ -188,7 +188,7 @@ def as_on_windows(folder):
                 path, path.with_name(path.stem.replace("é", "e\u0301") + path.suffix.upper())
             )
             continue
-        text = path.read_text("utf-8")
+        text = path.read_text("utf-8").replace("éch", "e\u0301ch")
         for key in ("file_name", "imagePath"):
             text = text.replace(f'"{key}": "', f'"{key}": "C:\\\\Users\\\\me\\\\photos\\\\')
         path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))

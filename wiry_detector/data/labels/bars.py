@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 USUAL_WIDTH = 0.02  # as a share of the object's size; taken where the image shows no bar
-WIDEST = 0.16
+WIDEST = 0.2
 FAINTEST = 2.0  # grey levels a sample, for the side of a bar
 SAMPLES_ALONG, SAMPLES_ACROSS = 48, 40
 
@@ -38,8 +38,8 @@ def _measure(
     strip = cv2.remap(
         image, places.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
     )
-    # Clutter crosses the line in places, but only the bar's own sides follow it all the way.
-    edges = np.median(abs(np.diff(strip.astype(np.float32), axis=1)).max(axis=2), axis=0)
+    # Clutter and lettering have edges too, but only the bar's sides keep their sign all the way.
+    edges = abs(np.median(np.diff(strip.astype(np.float32), axis=1), axis=0)).max(axis=1)
     distances = (np.arange(count) + 0.5) * step
     nearness = 1 / (1 + distances / (2 * USUAL_WIDTH * object_size))
     sides = [edges[:count][::-1], edges[count:]]

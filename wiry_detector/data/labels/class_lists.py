@@ -49,7 +49,8 @@ def nearest_class_list(folder: Path, data: Path) -> ClassList | None:
                 return classes
         for path in files:
             if path.name.lower() in PLAIN_LISTS:
-                return ClassList(path, dict(enumerate(filter(None, read_lines(path)))))
+                names = [class_name(line) for line in read_lines(path) if line]
+                return ClassList(path, dict(enumerate(names)))
         if data not in place.parents and not PART_OF_A_SET.fullmatch(place.name):
             break
     return None

@@ -15,7 +15,7 @@ IMAGE_FOLDERS = ("images", "JPEGImages", "image", "imgs", "img")
 
 def fold(name: str) -> str:
     """Windows ignores letter case, and macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
 def files_below(folder: Path) -> list[Path]:

@@ -33,7 +33,7 @@ def read(source: Source) -> list[LabelledImage]:
                 for annotation in _annotations(path, values, names):
                     image.add(annotation)
                 images.append(image)
-                if names == {1: UNNAMED} and len(np.unique(values[values > 0])) > 1:
+                if names == {1: UNNAMED} and ((values > 0) & (values < values.max())).any():
                     numbered.append(path)
     if numbered:
         source.notes.append(
@@ -103,9 +103,11 @@ def _annotations(path: Path, values: np.ndarray, names: dict[int, str]) -> Itera
             runs = encode(objects == number)
             x, y, *_ = box = mask_box(runs)
             yield Annotation(f"{path}: the object at x={x:.0f} y={y:.0f}", label, box, runs)
+    if values.min() > VOID:
+        return
     # A thin void is only a margin round the objects, which a region to ignore would hide.
     void = cv2.morphologyEx((values == VOID).astype(np.uint8), cv2.MORPH_OPEN, np.ones((9, 9)))
-    regions = number_objects(void) if void.any() else void
+    regions = number_objects(void)
     for number in range(1, int(regions.max()) + 1):
         runs = encode(regions == number)
         yield Annotation(f"{path}: the void", EVERY_CLASS, mask_box(runs), runs, crowd=True)

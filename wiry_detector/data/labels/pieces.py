@@ -12,6 +12,14 @@ MOST_OBJECTS = 200
 def number_objects(mask: np.ndarray) -> np.ndarray:
     """Give each object's pixels a number from 1. Thin bars break up, and things hide parts."""
     mask = (mask > 0).astype(np.uint8)
+    x, y, width, height = cv2.boundingRect(mask)
+    numbers, window = np.zeros(mask.shape, np.uint8), np.s_[y : y + height, x : x + width]
+    if width:
+        numbers[window] = _number_pieces(mask[window])
+    return numbers
+
+
+def _number_pieces(mask: np.ndarray) -> np.ndarray:
     stats = cv2.connectedComponentsWithStats(mask)[2]
     width = 2 * round(GAP * stats[1:, 2:4].max(initial=0) / 2) + 1
     count, pieces, stats, _ = cv2.connectedComponentsWithStats(

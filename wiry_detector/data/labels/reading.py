@@ -41,6 +41,7 @@ def read_labels(
     blank = Source(data, _files(data), ImageFinder(images), frame_shape)
     name, source, found = _first_format(blank)
     if notes is not None:
+        name = name if any(image.annotations for image in found) else name.removesuffix(" guesses")
         notes += [f"{data}: {name}, {len(found)} images.", *dict.fromkeys(source.notes)]
     if faults is None:
         source.faults.raise_any()

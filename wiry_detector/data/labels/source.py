@@ -1,6 +1,7 @@
 """What the readers of all formats share: a set's files, its images, and its faults."""
 
 import json
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -43,7 +44,7 @@ def read_json(path: Path) -> Any:
 def class_name(name: Any) -> str:
     if name is None or not str(name).strip():
         raise KeyError("name")
-    return str(name).strip()
+    return unicodedata.normalize("NFC", str(name).strip())
 
 
 @dataclass
