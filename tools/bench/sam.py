@@ -1,0 +1,36 @@
+"""How well the masks of `wiry label` match the true ones. Needs the `sam` extra."""
+
+import time
+
+import numpy as np
+
+from tools.bench.sets import DATA, skip_without_data
+from tools.bench.targets import report
+from wiry_detector.data.labels.reading import read_labels
+from wiry_detector.labelling.outlining import outline_boxes
+from wiry_detector.labelling.sam import Sam
+
+# Few, as each takes seconds. The prompts were chosen on other images.
+SAMPLES = {"ladder": range(10, 16), "chair": range(10, 13), "gates": (20, 45, 100)}
+
+
+def main() -> None:
+    skip_without_data()
+    sam, seconds = Sam("facebook/sam-vit-base"), []
+    for name, numbers in SAMPLES.items():
+        images, overlaps, fills = read_labels(DATA / name / "train"), [], []
+        for image in (images[number] for number in numbers):
+            box, truth = image.objects[0].box, image.objects[0].mask(image.shape)
+            start = time.perf_counter()
+            ((_, outline),) = outline_boxes(sam, image.read(), [box])
+            seconds.append(time.perf_counter() - start)
+            overlaps.append((truth & outline.mask).sum() / (truth | outline.mask).sum())
+            fills.append(truth.sum() / (box[2] * box[3]))
+        report(f"{name}: mask IoU, mean of {len(overlaps)}", np.mean(overlaps))
+        report(f"{name}: mask IoU, worst", min(overlaps))
+        report(f"{name}: mask IoU of the filled box", np.mean(fills))
+    report("seconds an image", np.median(seconds))
+
+
+if __name__ == "__main__":
+    main()

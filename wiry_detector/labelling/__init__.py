@@ -1,0 +1,1 @@
+"""Masks from boxes, with the Segment Anything model."""

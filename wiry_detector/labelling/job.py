@@ -1,0 +1,144 @@
+"""From a set with boxes to a COCO set with masks, and its contact sheet."""
+
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from pycocotools import mask as coco_mask
+
+from wiry_detector.data.atomic import filling
+from wiry_detector.data.images import is_photo, write_overlay
+from wiry_detector.data.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
+from wiry_detector.data.labels.checks import check_images
+from wiry_detector.data.labels.classes import count_classes, keep_class
+from wiry_detector.data.labels.folders import fold
+from wiry_detector.data.labels.reading import read_labels
+from wiry_detector.data.labels.segmentation import encode
+from wiry_detector.errors import Faults
+from wiry_detector.labelling import contact_sheet
+from wiry_detector.labelling.outlining import Outliner, outline_boxes
+
+
+@dataclass
+class Job:
+    images: list[LabelledImage]
+    output: Path
+    notes: list[str]
+
+    @property
+    def n_boxes(self) -> int:
+        return sum(_is_box(a) for image in self.images for a in image.annotations)
+
+    @property
+    def sheets(self) -> list[Path]:
+        numbers = range(1, contact_sheet.count_pages(self.n_boxes) + 1)
+        return [self.output.with_name(f"{self.output.stem}-sheet-{n}.jpg") for n in numbers]
+
+    def run(self, load: Callable[[], Outliner], model: str, advance: Callable[[], None]) -> int:
+        """Write the outputs, and return the number of doubtful masks. `model` is SAM's name."""
+        # First, so that an unwritable place fails before the model is fetched.
+        with filling(self.output.parent) as scratch:
+            sam, tiles, entries = load(), list[contact_sheet.Tile](), list[dict[str, Any]]()
+            categories = {label: n for n, label in enumerate(count_classes(self.images), 1)}
+            for image_id, image in enumerate(self.images, 1):
+                outlined = _outline(sam, image, len(entries) + 1, tiles, advance)
+                for annotation, is_new in outlined:
+                    entry = {"id": len(entries) + 1, "image_id": image_id}
+                    entries.append(entry | _entry(annotation, image, categories))
+                    entries[-1] |= {"mask_by": model} if is_new else {}
+            document = {
+                "info": {"description": f"Masks marked mask_by are model-labelled, by {model}"},
+                "images": [self._image_entry(n, image) for n, image in enumerate(self.images, 1)],
+                "categories": [{"id": n, "name": label} for label, n in categories.items()],
+                "annotations": entries,
+            }
+            (scratch / self.output.name).write_text(json.dumps(document))
+            for path, page in zip(self.sheets, contact_sheet.pages(tiles), strict=True):
+                write_overlay(scratch / path.name, page)
+        return sum(bool(tile.doubt) for tile in tiles)
+
+    def _image_entry(self, number: int, image: LabelledImage) -> dict[str, Any]:
+        path = image.path.parent.resolve() / image.path.name
+        name, (height, width) = os.path.relpath(path, self.output.parent.resolve()), image.shape
+        return {"id": number, "file_name": name, "width": width, "height": height}
+
+
+def plan(data: Path, label: str | None, output: Path) -> Job:
+    """Read and check everything, ahead of the long work."""
+    faults, notes = Faults(), list[str]()
+    images = read_labels(data, faults, notes=notes)
+    if label is not None and not faults.found:
+        with faults.noting():
+            keep_class(images, label, str(data), notes=[])
+    check_images(images, faults)
+    _name_every_class(images)
+    job = Job(images, output, notes)
+    for image in images:
+        if image.pixels:
+            faults.add(f"{image.path}: holds its image, but COCO needs that as a file of its own")
+    if not job.n_boxes and not faults.found:
+        faults.add(f"{data}: has no box that lacks a mask")
+    if output.suffix.lower() != ".json":
+        faults.add(f"{output}: the output's name must end in .json")
+    elif output.exists():  # it may have been corrected since, or be the input
+        faults.add(f"{output}: exists, and labels are never replaced; remove it or name another")
+    for sheet in filter(is_photo, job.sheets):
+        faults.add(f"{sheet}: is a photo, and the contact sheet would replace it")
+    faults.raise_any()
+    return job
+
+
+def _name_every_class(images: list[LabelledImage]) -> None:
+    """COCO has one spelling for a class, and no region that is ignored in all classes."""
+    labels = list(count_classes(images))
+    for image in images:
+        image.annotations = [
+            replace(annotation, label=label)
+            for annotation in image.annotations
+            for label in labels
+            if fold(annotation.label) in (fold(label), EVERY_CLASS)
+        ]
+
+
+def _is_box(annotation: Annotation) -> bool:
+    return not annotation.segmentation and not annotation.crowd
+
+
+def _outline(
+    sam: Outliner,
+    image: LabelledImage,
+    first_id: int,
+    tiles: list[contact_sheet.Tile],
+    advance: Callable[[], None],
+) -> list[tuple[Annotation, bool]]:
+    """Each annotation, and whether SAM gave it its mask. Adds their tiles."""
+    outlined = [(annotation, False) for annotation in image.annotations]
+    places = [n for n, annotation in enumerate(image.annotations) if _is_box(annotation)]
+    if not places:
+        return outlined
+    pixels = image.read()
+    for number, outline in outline_boxes(sam, pixels, [image.annotations[n].box for n in places]):
+        annotation = image.annotations[place := places[number]]
+        if outline.mask.any():
+            outlined[place] = replace(annotation, segmentation=encode(outline.mask)), True
+        title = f"#{first_id + place} {annotation.label}"
+        tiles.append(
+            contact_sheet.draw_tile(pixels, annotation.box, outline, image.path.name, title)
+        )
+        advance()
+    return outlined
+
+
+def _entry(
+    annotation: Annotation, image: LabelledImage, categories: dict[str, int]
+) -> dict[str, Any]:
+    return {
+        "category_id": categories[annotation.label],
+        "bbox": list(annotation.box),
+        "area": int(coco_mask.area(annotation.runs(image.shape))),
+        "iscrowd": int(annotation.crowd),
+        "segmentation": annotation.segmentation or [],
+    } | ({} if annotation.score is None else {"score": annotation.score})
