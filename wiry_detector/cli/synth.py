@@ -1,5 +1,49 @@
 """`wiry synth`."""
 
+from pathlib import Path
+from typing import Annotated
 
-def synth() -> None:
-    raise NotImplementedError
+import typer
+
+from wiry_detector.cli import teaching
+from wiry_detector.errors import InputError
+
+
+def synth(
+    shapes: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SHAPE...", help="Meshes (OBJ, STL, PLY, GLB) or cut-outs with alpha."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")
+    ],
+    backgrounds: teaching.Backgrounds = None,
+    topic: teaching.BackgroundTopic = None,
+    count: Annotated[
+        int, typer.Option(metavar="N", min=1, max=100_000, help="How many images to write.")
+    ] = 200,
+    label: Annotated[str | None, typer.Option(metavar="NAME", help="The class's name.")] = None,
+    seed: teaching.Seed = 0,
+    up: teaching.Up = "y",
+    camera_height: teaching.CameraHeight = None,
+    object_height: teaching.ObjectHeight = None,
+) -> None:
+    """Render scenes such as `wiry train` makes of a mesh, and write them as a COCO set."""
+    from wiry_detector.training.inputs import read_inputs
+    from wiry_detector.training.stock import Stance, sort_inputs
+    from wiry_detector.training.synthetic_set import write_synthetic_set
+
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(f"{output}: is there already, and is not an empty folder")
+    if others := sort_inputs(shapes)[1]:
+        raise InputError(f"{others[0]}: is not a mesh, a cut-out or a folder of them")
+    stance, unnamed = Stance(up, object_height, camera_height), output.resolve().name
+    data, stock = read_inputs(shapes, label, unnamed, backgrounds or [], topic, stance)
+    assert stock
+    for note in [*stock.notes, *data.notes]:
+        typer.echo(note)
+    with teaching.progress_bar({"scenes": 1}) as report:
+        n_objects = write_synthetic_set(output, data, stock, count, seed, report)
+    typer.echo(f"Wrote {count} images with {n_objects} objects to {output}")

@@ -10,7 +10,7 @@ from wiry_detector.cascade import boxes
 from wiry_detector.cascade.model import Cascade
 from wiry_detector.cascade.screen import FITS, NEAR, SHIFTS
 from wiry_detector.jit import brief_kernel
-from wiry_detector.training.scenes import Scene
+from wiry_detector.training.scene import Scene
 from wiry_detector.training.workshop import Workshop
 
 NEAR_OVERLAP = 0.3

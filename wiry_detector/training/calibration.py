@@ -10,7 +10,7 @@ from wiry_detector.cascade.model import Calibration, Model
 from wiry_detector.cascade.repeats import without_repeats
 from wiry_detector.cascade.search import Searcher
 from wiry_detector.training.box_samples import SearchedScene, best_match
-from wiry_detector.training.scenes import Scene
+from wiry_detector.training.scene import Scene
 from wiry_detector.training.workshop import Workshop
 
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.

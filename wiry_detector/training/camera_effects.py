@@ -5,7 +5,7 @@ import functools
 import cv2
 import numpy as np
 
-NOISE_SIDE = 512
+NOISE_SIDE = 512  # or more, for an image that needs it
 
 
 def degrade(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -31,11 +31,20 @@ def degrade(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
         image = cv2.addWeighted(image, 1.5, cv2.GaussianBlur(image, (3, 3), 0), -0.5, 0)
     if random.random() < 0.4:
         height, width = image.shape[:2]
-        y, x = random.integers(NOISE_SIDE - height), random.integers(NOISE_SIDE - width)
+        side = NOISE_SIDE * (1 + max(height, width) // NOISE_SIDE)
+        y, x = random.integers(side - height), random.integers(side - width)
         level = min(random.exponential(2.5), 12) * min(gain, 1) ** 0.5 / 32
-        noise = _noise()[y : y + height, x : x + width]
+        noise = _noise(side)[y : y + height, x : x + width]
         image = cv2.addWeighted(image, 1, noise, level, -128 * level)
     return image
+
+
+def compress(image: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """JPEG's smeared colours, which a photo has and a render laid over it would lack."""
+    _, packed = cv2.imencode(
+        ".jpg", image, (cv2.IMWRITE_JPEG_QUALITY, int(random.integers(55, 95)))
+    )
+    return np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
 
 
 def recolour(pixels: np.ndarray, alpha: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -57,6 +66,6 @@ def _streak(random: np.random.Generator) -> np.ndarray:
 
 
 @functools.cache
-def _noise() -> np.ndarray:
-    values = np.random.default_rng(0).normal(128, 32, (NOISE_SIDE, NOISE_SIDE, 3))
+def _noise(side: int) -> np.ndarray:
+    values = np.random.default_rng(0).normal(128, 32, (side, side, 3))
     return values.clip(0, 255).astype(np.uint8)

@@ -8,7 +8,7 @@ import numpy as np
 from wiry_detector.cascade.grid import CELL, FIRST_SOFT, N_SOFT, SURVIVORS, Grid
 from wiry_detector.cascade.phases import Trees
 from wiry_detector.jit import kernel
-from wiry_detector.training.scenes import Scene
+from wiry_detector.training.scene import Scene
 
 CLUTTER, UNSURE = -1, -2
 MIN_COVERAGE = 28  # of 255

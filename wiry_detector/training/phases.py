@@ -15,7 +15,7 @@ from wiry_detector.cascade.phases import SCORE_UNIT, Phase, Trees
 from wiry_detector.cascade.simd import TREE_DEPTH
 from wiry_detector.errors import InputError
 from wiry_detector.training import cells
-from wiry_detector.training.scenes import Scene
+from wiry_detector.training.scene import Scene
 from wiry_detector.training.workshop import Workshop
 
 KEEP_ALL = -(2**15) + 1

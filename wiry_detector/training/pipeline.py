@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,9 +18,12 @@ from wiry_detector.training.loading import load_examples
 from wiry_detector.training.mining import Miner
 from wiry_detector.training.networks import train_outliner, train_screen
 from wiry_detector.training.phases import grow_phases
-from wiry_detector.training.scenes import Scene, SceneMaker
+from wiry_detector.training.scene import Scene
+from wiry_detector.training.scenes import SHAPES, SceneMaker
 from wiry_detector.training.settings import Settings
+from wiry_detector.training.stock import Stock
 from wiry_detector.training.training_set import TrainingSet
+from wiry_detector.training.verdict import held_out_verdict
 from wiry_detector.training.voters import grow_voters
 from wiry_detector.training.workshop import Report, Workshop
 
@@ -39,14 +43,21 @@ MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to 
 # BLAS's own threads would fight ours, and sum in any order.
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def train(
-    data: TrainingSet, settings: Settings, seed: int = 0, report: Report = lambda *_: None
+    data: TrainingSet,
+    settings: Settings,
+    seed: int = 0,
+    report: Report = lambda *_: None,
+    stock: Stock | None = None,
 ) -> Model:
-    """The same data, settings and seed give the same model, on any number of cores."""
+    """The same data, settings and seed give the same model, on any number of cores.
+
+    With a stock, the data may be backgrounds alone.
+    """
     shop = Workshop(settings, seed, min(len(os.sched_getaffinity(0)), 8), report)
     report("images", 0)
     growing, held_out = load_examples(shop, *data.split(settings.held_out, shop.random("split")))
     report("scenes", 0)
-    maker, trial_maker = SceneMaker(growing), SceneMaker(held_out)
+    maker, trial_maker = SceneMaker(growing, stock), SceneMaker(held_out, stock)
     scenes = _make_scenes(shop, "scenes", maker.make, settings.scenes)
     n_trials = max(settings.scenes // 6, 50)
     trials = _make_scenes(shop, "held-out scenes", trial_maker.make, n_trials)
@@ -58,18 +69,17 @@ def train(
 
     if not any(scene.proposed_objects for scene in searched):
         raise InputError(
-            f"no {data.label} stands out from its images; check that the masks fit them"
+            f"no {data.label} stands out from its images; check that the labels fit them"
         )
 
-    sizes = np.array([c.size for example in growing for c in example.cutouts if not c.crowd])
-    aspect = float(np.median(sizes[:, 0] / sizes[:, 1]))
+    aspect = _usual_aspect(growing, scenes if stock else [])
     miner = Miner(shop, maker, cascade)
     screen = train_screen(shop, searched, aspect, miner)
     miner.mine(screen)
     outliner = train_outliner(shop, searched, aspect, miner.mistakes(screen, searched))
 
     report("scores", 0)
-    summary = {
+    summary: dict[str, Any] = {
         "images": len(growing),
         "held_out_images": len(held_out),
         "objects": data.n_objects,
@@ -80,6 +90,7 @@ def train(
     model = Model(data.label, cascade, screen, outliner, Calibration(), share, provenance)
     empty = _make_scenes(shop, "held-out empty scenes", trial_maker.make_empty, 2 * n_trials)
     model = calibrate(shop, model, trials + empty)
+    summary["held_out"] = asdict(held_out_verdict(shop, model, held_out, trial_maker))
     shop.workers.close()
     return model
 
@@ -88,6 +99,14 @@ def _make_scenes(
     shop: Workshop, name: str, make: Callable[[np.random.Generator], Scene], count: int
 ) -> list[Scene]:
     return shop.workers.map(lambda number, _: make(shop.random(name, number)), range(count))
+
+
+def _usual_aspect(examples: Sequence[Example], rendered: Sequence[Scene]) -> float:
+    """The objects' width against their height."""
+    sizes = [c.size for example in examples for c in example.cutouts if not c.crowd]
+    roomy = (scene for scene in rendered if scene.shape == SHAPES[0])
+    sizes += [i.box[2:] - i.box[:2] for scene in roomy for i in scene.instances if i.wanted]
+    return float(np.median([width / height for width, height in sizes]))
 
 
 def _smallest_share(examples: Sequence[Example]) -> float:

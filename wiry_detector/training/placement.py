@@ -43,8 +43,7 @@ def any_pose(
     random: np.random.Generator,
 ) -> np.ndarray:
     """A homography that shows the object at that height somewhere in the scene."""
-    rows, cols = shape
-    near = height > rows
+    near = height > shape[0]
     stretch = np.exp(random.normal(0, 0.14 if near else 0.09)) * random.choice((-1, 1))
     view = rotation(np.clip(random.normal(0, 0.09), -0.22, 0.22)) @ scaling(stretch, 1)
     view[0, 1] += random.normal(0, 0.04)
@@ -54,7 +53,18 @@ def any_pose(
         scaling(height / cutout.size[1]) @ view @ translation(*-(cutout.box[:2] + cutout.size / 2))
     )
     low, high = _extent(cv2.perspectiveTransform(cutout.outline[None], matrix)[0])
-    size = high - low
+    return translation(*(any_corner(high - low, near, shape, others, random) - low)) @ matrix
+
+
+def any_corner(
+    size: np.ndarray,
+    near: bool,
+    shape: tuple[int, int],
+    others: Sequence[Instance],
+    random: np.random.Generator,
+) -> np.ndarray:
+    """Where the top left of a box of that size goes."""
+    rows, cols = shape
     corner = (np.array([cols, rows]) - size) * random.random(2)
     if near and random.random() < 0.65:  # a floor robot sees the feet, and not the top
         corner[1] = rows * random.uniform(0.55, 1.1) - size[1]
@@ -68,7 +78,7 @@ def any_pose(
         gap = random.uniform(-0.35, 0.1) * min(size[0], other[2] - other[0])
         corner = np.array([random.choice((other[2] + gap, other[0] - gap - size[0])),
                            other[3] - size[1] + random.normal(0, 15)])  # fmt: skip
-    return translation(*(corner - low)) @ matrix
+    return corner
 
 
 def _extent(points: np.ndarray) -> np.ndarray:
@@ -98,11 +108,14 @@ def place(
         (rows.stop - rows.start, cols.stop - cols.start),
         cv2.BORDER_CONSTANT,
     )
-    size, full_size = box[2:] - box[:2], np.ptp(_extent(points), axis=0)
-    counted = not cutout.crowd and size.prod() > MIN_IN_FRAME * min(
-        full_size.prod(), 2 * np.prod(shape)
-    )
-    counted = counted and size.min() >= 3 and size[1] >= 0.3 * SHORTEST
-    in_octave = 0.92 * LOWEST < full_size[1] < 1.1 * HIGHEST
-    instance = Instance(box, warped[..., 3].copy(), window, bool(counted), bool(in_octave))
+    counted, in_octave = judge_view(box, np.ptp(_extent(points), axis=0), shape)
+    instance = Instance(box, warped[..., 3].copy(), window, counted and not cutout.crowd, in_octave)
     return instance, np.ascontiguousarray(warped[..., :3])
+
+
+def judge_view(box: np.ndarray, full_size: np.ndarray, shape: tuple[int, int]) -> tuple[bool, bool]:
+    """Whether enough of an object is in the scene to count, and whether it is in the octave."""
+    size = box[2:] - box[:2]
+    counted = size.prod() > MIN_IN_FRAME * min(full_size.prod(), 2 * np.prod(shape))
+    counted = counted and size.min() >= 3 and size[1] >= 0.3 * SHORTEST
+    return bool(counted), bool(0.92 * LOWEST < full_size[1] < 1.1 * HIGHEST)

@@ -5,14 +5,13 @@ side, in their own surroundings or repainted and moved to another photo's.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
 
-from wiry_detector.training.camera_effects import degrade, recolour
+from wiry_detector.training.camera_effects import compress, degrade, recolour
 from wiry_detector.training.drawn_clutter import add_clutter
-from wiry_detector.training.examples import Example, scaling, translation
+from wiry_detector.training.examples import Cutout, Example, scaling, translation
 from wiry_detector.training.placement import (
     HIGHEST,
     LOWEST,
@@ -23,52 +22,79 @@ from wiry_detector.training.placement import (
     rotation,
     window_of,
 )
+from wiry_detector.training.scene import Scene
+from wiry_detector.training.staging import stage
+from wiry_detector.training.stock import Stock
 
 # The levels of a 640 x 480 frame after the first. The smallest always cuts its object.
 SHAPES, SHAPE_SHARES = ((240, 320), (120, 160), (60, 80)), (0.62, 0.25, 0.13)
-
-
-@dataclass(eq=False)
-class Scene:
-    image: np.ndarray
-    instances: list[Instance] = field(default_factory=list)
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.image.shape[0], self.image.shape[1]
-
-    @property
-    def truth(self) -> np.ndarray:
-        """(instances, 5): each box, and whether it is counted."""
-        return np.reshape([[*i.box, i.counted] for i in self.instances], (-1, 5)).astype(float)
-
-    def cover(self, window: tuple[slice, slice], pixels: np.ndarray, alpha: np.ndarray) -> None:
-        """Draw in front of everything so far."""
-        share = alpha.astype(np.float32) / 255
-        self.image[window] = cv2.blendLinear(pixels, self.image[window], share, 1 - share)
-        if self.instances:
-            clear = np.ones(self.shape, np.float32)
-            clear[window] -= share
-            for instance in self.instances:
-                before = int(instance.coverage.sum())
-                instance.coverage = (instance.coverage * clear[instance.window]).astype(np.uint8)
-                instance.counted &= bool(instance.coverage.sum() > 0.3 * before)
+FRAME_SHAPE, FRAME_HEIGHTS = (480, 640), (100, 900)
 
 
 class SceneMaker:
-    def __init__(self, examples: Sequence[Example]) -> None:
-        self._examples = list(examples)
+    def __init__(self, examples: Sequence[Example], stock: Stock | None = None) -> None:
+        self._examples, self._stock = list(examples), stock
         self._objects = [(e, cutout) for e in examples for cutout in e.cutouts if not cutout.crowd]
         cutouts = [cutout for _, cutout in self._objects]
         self._movable = [cutout for cutout in cutouts if cutout.whole] or cutouts
+        # Beside a mesh, a few photos would soon be learned by heart if they had an equal share.
+        self._photo_share = min(0.1 + len(cutouts) / 100, 0.6) if cutouts else 0
 
     def make_empty(self, random: np.random.Generator) -> Scene:
         """A scene with no object, in each shape equally often."""
         scene = self._setting(SHAPES[random.integers(len(SHAPES))], random)
-        return Scene(degrade(scene.image, random))
+        return self._exposed(scene, random)
 
     def make(self, random: np.random.Generator) -> Scene:
         scene = self._setting(SHAPES[random.choice(len(SHAPES), p=SHAPE_SHARES)], random)
+        if self._stock and random.random() >= self._photo_share:
+            self._add_stock_objects(scene, self._stock, random)
+        else:
+            self._add_labelled_objects(scene, random)
+        hidden_share = 0.12 if scene.shape != SHAPES[0] else 0.25 if self._stock else 0.4
+        for instance in list(scene.instances):
+            if instance.wanted and random.random() < hidden_share:
+                self._hide_part(scene, instance, random)
+        return self._exposed(scene, random)
+
+    def make_frame(self, random: np.random.Generator) -> Scene:
+        """A camera's whole frame, with up to two of the stock's objects, far or near."""
+        assert self._stock
+        scene = self._setting(FRAME_SHAPE, random)
+        heights = np.exp(
+            random.uniform(*np.log(FRAME_HEIGHTS), random.choice(3, p=(0.1, 0.7, 0.2)))
+        )
+        for height in sorted(heights):
+            self._add_stock_object(scene, self._stock, height, random)
+        return self._exposed(scene, random)
+
+    def _exposed(self, scene: Scene, random: np.random.Generator) -> Scene:
+        scene.image = degrade(scene.image, random)
+        if self._stock and random.random() < 0.3:
+            scene.image = compress(scene.image, random)
+        return scene
+
+    def _add_stock_objects(self, scene: Scene, stock: Stock, random: np.random.Generator) -> None:
+        kind = random.random()
+        if kind < 0.07:
+            heights = [HIGHEST * random.uniform(1, 2.5)]
+        elif kind < 0.11:
+            heights = [LOWEST * random.uniform(0.25, 1)]
+        else:
+            count = 1 + (scene.shape == SHAPES[0] and random.random() < 0.45)
+            heights = sorted(any_height(random) for _ in range(count))
+        for height in heights:
+            self._add_stock_object(scene, stock, height, random)
+
+    def _add_stock_object(
+        self, scene: Scene, stock: Stock, height: float, random: np.random.Generator
+    ) -> None:
+        if stock.objects and random.random() >= stock.cutout_share:
+            stage(scene, stock.objects(random), height, stock.eye_height, random)
+        else:
+            self._paste(scene, stock.cutouts[random.integers(len(stock.cutouts))], height, random)
+
+    def _add_labelled_objects(self, scene: Scene, random: np.random.Generator) -> None:
         kind = random.random()
         if kind < 0.32:
             self._add_photo(scene, any_height(random), random)
@@ -79,22 +105,22 @@ class SceneMaker:
         else:
             shares = (0.05, 0.6, 0.35) if scene.shape == SHAPES[0] else (0.25, 0.7, 0.05)
             for _ in range(random.choice(3, p=shares)):
-                self._paste_object(scene, random)
-        for instance in list(scene.instances):
-            if instance.wanted and random.random() < (0.4 if scene.shape == SHAPES[0] else 0.12):
-                self._hide_part(scene, instance, random)
-        scene.image = degrade(scene.image, random)
-        return scene
+                cutout = self._movable[random.integers(len(self._movable))]
+                self._paste(scene, cutout, any_height(random), random)
 
     def _setting(self, shape: tuple[int, int], random: np.random.Generator) -> Scene:
-        """Clutter: one photo, at times with a piece of another and with drawn bars."""
+        """Clutter: one photo, at times with a piece of another, drawn bars or a rendered thing."""
         image = self._background(shape, random)
         if random.random() < 0.25:
             corners = np.sort(random.uniform(-0.2, 1.2, (2, 2)), axis=0) * shape[::-1]
             window = window_of(corners.ravel(), shape)
             image[window] = self._background(shape, random)[window]
         add_clutter(image, random)
-        return Scene(image)
+        scene = Scene(image)
+        if self._stock and random.random() < 0.5:
+            height = any_height(random) * random.uniform(0.8, 1.4)
+            stage(scene, self._stock.distractors(random), height, self._stock.eye_height, random)
+        return scene
 
     def _background(self, shape: tuple[int, int], random: np.random.Generator) -> np.ndarray:
         picture = self._examples[random.integers(len(self._examples))].background
@@ -126,8 +152,9 @@ class SceneMaker:
         placed = (place(cutout, matrix, scale, scene.shape) for cutout in example.cutouts)
         scene.instances += [found[0] for found in placed if found]
 
-    def _paste_object(self, scene: Scene, random: np.random.Generator) -> None:
-        cutout, height = self._movable[random.integers(len(self._movable))], any_height(random)
+    def _paste(
+        self, scene: Scene, cutout: Cutout, height: float, random: np.random.Generator
+    ) -> None:
         matrix = any_pose(cutout, height, scene.shape, scene.instances, random)
         if placed := place(cutout, matrix, height / cutout.size[1], scene.shape):
             instance, pixels = placed

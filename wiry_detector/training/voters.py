@@ -11,7 +11,7 @@ from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase, Trees
 from wiry_detector.errors import InputError
 from wiry_detector.training import cells
-from wiry_detector.training.scenes import Scene
+from wiry_detector.training.scene import Scene
 from wiry_detector.training.workshop import Workshop
 
 # The error in a vote's x, y, log width and log height that matters as much as any other.

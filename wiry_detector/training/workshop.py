@@ -7,7 +7,8 @@ import numpy as np
 
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase
-from wiry_detector.training.scenes import SHAPES, Scene
+from wiry_detector.training.scene import Scene
+from wiry_detector.training.scenes import SHAPES
 from wiry_detector.training.settings import Settings
 from wiry_detector.workers import Workers
 

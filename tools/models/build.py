@@ -1,0 +1,32 @@
+"""Trains one of the shipped models: `build.py NAME [PRESET.yaml [OUT.npz]]`."""
+
+import os
+import sys
+from pathlib import Path
+
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # as `wiry train` does, before LightGBM loads
+
+import cv2
+
+from tools.bench.sets import DATA, ROOT
+from tools.models.stocks import STOCKS
+from wiry_detector.cli.teaching import progress_bar
+from wiry_detector.data.atomic import replacing
+from wiry_detector.data.model_file import write_model
+from wiry_detector.training import pipeline
+from wiry_detector.training.settings import load_preset
+from wiry_detector.training.training_set import read_training_set
+
+
+def main(name: str, preset: str = "thorough", output: str | None = None) -> None:
+    cv2.setNumThreads(1)
+    rooms = read_training_set([], name, [DATA / "rooms" / "train"], min_images=0)
+    with progress_bar(pipeline.STEPS) as report:
+        model = pipeline.train(rooms, load_preset(preset), 0, report, STOCKS[name]())
+    with replacing(Path(output or ROOT / "models" / f"{name}.npz")) as temporary:
+        write_model(model, temporary)
+    print(model.provenance["summary"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,89 @@
+"""Mesh files."""
+
+import json
+import logging
+import re
+from pathlib import Path
+
+import numpy as np
+
+from wiry_detector.errors import InputError
+
+SUFFIXES = (".glb", ".obj", ".ply", ".stl")
+MAX_FACES = 5_000_000
+AMPLE_FACES = 100_000  # more than this only slows the drawing of a thing 200 pixels tall
+FACE_LINES = {".obj": rb"\n[ \t]*f[ \t]", ".stl": rb"(?i)endfacet"}
+
+# trimesh logs a traceback for each material or texture that it cannot use, and none is needed.
+logging.getLogger("trimesh").setLevel(logging.CRITICAL)
+
+
+def read_mesh(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, 3, 3) triangles, and for each the number of its body or material in the file."""
+    import trimesh
+
+    try:
+        _check_size(path, _stated_faces(path))
+        kind = path.suffix.lower()[1:]
+        scene = trimesh.load_scene(path, file_type=kind, skip_materials=True, process=False)
+        placed = [
+            (scene.geometry[name], transform)
+            for transform, name in map(scene.graph.get, scene.graph.nodes_geometry)
+            if isinstance(scene.geometry[name], trimesh.Trimesh)
+        ]
+        _check_size(path, sum(len(body.faces) for body, _ in placed))
+        bodies = [trimesh.transform_points(b.vertices, to)[b.faces] for b, to in placed]
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror})") from error
+    except Exception as error:  # trimesh's parsers fail in as many ways as a file can be wrong
+        raise InputError(f"{path}: is not a readable mesh ({error!r})") from error
+    bodies = [body for body in bodies if len(body)]
+    if not all(np.isfinite(body).all() for body in bodies):
+        raise InputError(f"{path}: has corners that are not numbers")
+    if not any(np.cross(b[:, 1] - b[:, 0], b[:, 2] - b[:, 0]).any() for b in bodies):
+        raise InputError(f"{path}: is an empty mesh (points and lines cannot be drawn, only faces)")
+    if (share := AMPLE_FACES / sum(map(len, bodies))) < 1:
+        bodies = [_simplified(body, share) for body in bodies]
+    return np.vstack(bodies), np.repeat(np.arange(len(bodies)), [len(body) for body in bodies])
+
+
+def _simplified(triangles: np.ndarray, share: float) -> np.ndarray:
+    import trimesh
+
+    # The simplifier's tolerances are absolute, so they need a body of a known size.
+    size = np.ptp(triangles.reshape(-1, 3), axis=0).max() or 1.0
+    body = trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles / size))
+    n_faces = max(int(share * len(triangles)), 100)
+    if n_faces >= len(triangles):
+        return triangles
+    return body.simplify_quadric_decimation(face_count=n_faces).triangles * size
+
+
+def _check_size(path: Path, n_faces: int) -> None:
+    if n_faces > MAX_FACES:
+        raise InputError(f"{path}: has more than the limit of {MAX_FACES // 10**6} million faces")
+
+
+def _stated_faces(path: Path) -> int:
+    """A count that needs no parsing of the whole, and is never too high."""
+    suffix = path.suffix.lower()
+    with open(path, "rb") as file:
+        head = file.read(2**16)
+        if suffix == ".ply":
+            return sum(map(int, re.findall(rb"element face (\d+)", head)[:1]))
+        if suffix == ".glb":
+            file.seek(20)
+            header = json.loads(file.read(int.from_bytes(head[12:16], "little")))
+            shapes = [p for mesh in header.get("meshes", []) for p in mesh["primitives"]]
+            used = (shape.get("indices", shape["attributes"]["POSITION"]) for shape in shapes)
+            return sum(header["accessors"][number]["count"] for number in used) // 3
+        binary_faces = int.from_bytes(head[80:84], "little")
+        if suffix == ".stl" and path.stat().st_size == 84 + 50 * binary_faces:
+            return binary_faces
+        count = 0
+        while head and count <= MAX_FACES:
+            count += len(re.findall(FACE_LINES[suffix], head))
+            head = file.read(2**24)
+        return count

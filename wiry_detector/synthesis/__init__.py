@@ -1,0 +1,1 @@
+"""Shapes, and the renderer that turns them into training pixels."""

@@ -1,0 +1,40 @@
+"""Reading everything that a user gives to learn from, with all its faults listed together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from wiry_detector.errors import Faults, InputError
+from wiry_detector.training.stock import Stance, Stock, read_stock, sort_inputs
+from wiry_detector.training.training_set import TrainingSet, read_training_set
+
+MIN_BACKGROUNDS = 2  # one to learn from and one to hold out
+FEW_BACKGROUNDS = 30
+
+
+def read_inputs(
+    paths: Sequence[Path],
+    label: str | None,
+    unnamed: str,
+    backgrounds: Sequence[Path],
+    topic: str | None,
+    stance: Stance,
+) -> tuple[TrainingSet, Stock | None]:
+    """`unnamed` is what to call a class of several shapes that nothing else names."""
+    shapes, labelled = sort_inputs(paths)
+    if not shapes:
+        if stance != Stance():
+            raise InputError("--up, --camera-height and --object-height need a mesh")
+        return read_training_set(labelled, label, backgrounds, topic=topic), None
+    faults = Faults()
+    stock = read_stock(shapes, stance, faults)
+    if not labelled:
+        label = label or (shapes[0].stem if len(shapes) == 1 else unnamed)
+        if not backgrounds:
+            faults.add("a mesh or cut-out needs --backgrounds: images of places without the object")
+            faults.raise_any()
+    data = read_training_set(labelled, label, backgrounds, faults, topic=topic, min_images=0)
+    if len(data.images) < MIN_BACKGROUNDS:
+        raise InputError(f"--backgrounds: needs {MIN_BACKGROUNDS} images or more, and has one")
+    if len(data.images) < FEW_BACKGROUNDS:
+        data.notes.append(f"Only {len(data.images)} backgrounds: expect false boxes elsewhere.")
+    return data, stock

@@ -1,0 +1,131 @@
+"""The object as meshes or cut-outs, from which any number of labelled scenes can be made."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from wiry_detector.data import images, meshes
+from wiry_detector.data.cutouts import find_cutouts, read_cutout
+from wiry_detector.errors import Faults, InputError
+from wiry_detector.synthesis import distractors
+from wiry_detector.synthesis.shapes import Arranger, Mesh, Piece, one_of
+from wiry_detector.training.examples import Cutout, Picture
+
+# For each axis that may be up: the turn that makes it z.
+UPRIGHT = {
+    "x": ((0, 1, 0), (0, 0, 1), (1, 0, 0)),
+    "y": ((0, 0, 1), (1, 0, 0), (0, 1, 0)),
+    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+}
+LIKELY_HEIGHTS = (0.1, 6)  # metres
+FLATTEST = 0.02  # a mesh's height against its length
+CUTOUT_HEIGHT = 440  # pixels; twice what a level sees
+
+
+def _any_distractor(random: np.random.Generator) -> list[Piece]:
+    made = _distractors()
+    return [Piece(made[random.integers(len(made))], is_object=False)]
+
+
+@functools.cache
+def _distractors() -> list[Mesh]:
+    return distractors.build_many(distractors.ALL, 500)
+
+
+@dataclass(frozen=True)
+class Stock:
+    objects: Arranger | None
+    cutouts: Sequence[Cutout] = ()
+    cutout_share: float = 0  # of the objects drawn
+    distractors: Arranger = _any_distractor
+    eye_height: float | None = None  # metres; without it, views are from every height
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Stance:
+    """How the user's meshes stand, and what sees them."""
+
+    up: str = "y"
+    object_height: float | None = None
+    camera_height: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.object_height and not self.camera_height:
+            raise InputError("--object-height has no effect without --camera-height")
+
+
+def sort_inputs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
+    """The meshes and cut-outs that the paths name, and the other paths, which must hold labels."""
+    shapes, labelled = [], []
+    for path in paths:
+        if path.is_dir():
+            found = _meshes_below(path) or find_cutouts(path)
+        else:
+            found = [path] * (path.suffix.lower() in (*meshes.SUFFIXES, *images.SUFFIXES))
+        shapes += found
+        labelled += [path] * (not found)
+    return list(dict.fromkeys(shapes)), labelled
+
+
+def read_stock(paths: Sequence[Path], stance: Stance, faults: Faults) -> Stock:
+    """Read meshes and cut-outs. Those that cannot be used are added to `faults`."""
+    solids: list[Mesh] = []
+    cutouts: list[Cutout] = []
+    notes: list[str] = []
+    for path in paths:
+        with faults.noting():
+            if path.suffix.lower() in meshes.SUFFIXES:
+                solids.append(_stand_mesh(path, stance, notes))
+            else:
+                cutouts.append(_as_cutout(read_cutout(path)))
+    if cutouts:
+        notes.append(f"Cut-outs: {len(cutouts)}. Only the sides that they show can be learned.")
+    objects = one_of(solids, is_object=True) if solids else None
+    share = len(cutouts) / max(len(cutouts) + 10 * len(solids), 1)  # a mesh has many more views
+    return Stock(objects, cutouts, share, eye_height=stance.camera_height, notes=notes)
+
+
+def _meshes_below(folder: Path) -> list[Path]:
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in meshes.SUFFIXES)
+    return sorted(path for path in found if not path.name.startswith("."))
+
+
+def _stand_mesh(path: Path, stance: Stance, notes: list[str]) -> Mesh:
+    triangles, bodies = meshes.read_mesh(path)
+    turn = np.array(UPRIGHT[stance.up[-1]]) * np.c_[[1, -1, -1] if "-" in stance.up else [1] * 3]
+    mesh = Mesh.of_bodies(triangles @ turn.T, bodies)
+    width, depth, height = mesh.size
+    if height < FLATTEST * max(width, depth):
+        raise InputError(f"{path}: lies flat with {stance.up} up; name another axis with --up")
+    notes.append(
+        f"{path.name}: {len(triangles)} faces; {height:.3g} tall and {width:.3g} by {depth:.3g}, "
+        f"with {stance.up} up."
+    )
+    resting = abs(triangles.min(axis=(0, 1))) < 1e-3 * mesh.size.max()
+    if stance.up == "y" and resting[2] and not resting[1]:
+        notes.append(f"{path.name} rests on z = 0, as CAD models do. If z is up, give --up z.")
+    if stance.camera_height is None:
+        return mesh.grounded(1.0)
+    if not stance.object_height and not LIKELY_HEIGHTS[0] <= height <= LIKELY_HEIGHTS[1]:
+        raise InputError(f"{path}: is {height:.4g} tall, so not in metres; give --object-height")
+    metres = stance.object_height or height
+    notes.append(f"It is taken as {metres:.3g} m tall, and seen from {stance.camera_height:g} m.")
+    return mesh.grounded(metres)
+
+
+def _as_cutout(pixels: np.ndarray) -> Cutout:
+    if (scale := CUTOUT_HEIGHT / len(pixels)) < 1:
+        size = max(round(pixels.shape[1] * scale), 1), CUTOUT_HEIGHT
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    contours, _ = cv2.findContours(
+        (pixels[..., 3] > 16).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
+    )
+    points = np.vstack(contours)[:, 0].astype(float)
+    outline = np.vstack([points, points + 1])
+    box = np.r_[outline.min(axis=0), outline.max(axis=0)]
+    return Cutout(Picture(pixels), outline, box, crowd=False, whole=True)

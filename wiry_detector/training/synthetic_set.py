@@ -1,0 +1,67 @@
+"""Rendered frames, written as a COCO set."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from wiry_detector.data.atomic import filling
+from wiry_detector.training.examples import load_example
+from wiry_detector.training.scene import Scene
+from wiry_detector.training.scenes import FRAME_SHAPE, SceneMaker
+from wiry_detector.training.stock import Stock
+from wiry_detector.training.training_set import TrainingSet
+from wiry_detector.training.workshop import Report
+
+MIN_COVERAGE = 80  # of 255: less than half, so that a wire thinner than a pixel has a mask
+
+
+def write_synthetic_set(
+    folder: Path, backgrounds: TrainingSet, stock: Stock, count: int, seed: int, report: Report
+) -> int:
+    """Write `images/` and `annotations.json`, all or nothing. Returns the number of objects."""
+    maker = SceneMaker([load_example(image) for image in backgrounds.images], stock)
+    (height, width), images, annotations = FRAME_SHAPE, [], []
+    with filling(folder) as temporary:
+        (temporary / "images").mkdir()
+        for number in range(1, count + 1):
+            scene, name = (
+                maker.make_frame(np.random.default_rng([seed, number])),
+                f"{number:06}.jpg",
+            )
+            (temporary / "images" / name).write_bytes(
+                cv2.imencode(".jpg", scene.image)[1].tobytes()
+            )
+            images.append({"id": number, "file_name": name, "width": width, "height": height})
+            annotations += [{"image_id": number, **entry} for entry in _annotations(scene)]
+            report("scenes", number / count)
+        document = {
+            "images": images,
+            "categories": [{"id": 1, "name": backgrounds.label}],
+            "annotations": [{"id": n, **entry} for n, entry in enumerate(annotations, 1)],
+        }
+        (temporary / "annotations.json").write_text(json.dumps(document))
+    return sum(not entry["iscrowd"] for entry in annotations)
+
+
+def _annotations(scene: Scene) -> list[dict[str, Any]]:
+    entries = []
+    for instance in scene.instances:
+        mask = np.zeros(scene.shape, np.uint8, order="F")
+        mask[instance.window] = instance.coverage >= min(MIN_COVERAGE, instance.coverage.max())
+        x0, y0, x1, y1 = instance.box.round(2).tolist()
+        if instance.coverage.any() and x1 > x0 and y1 > y0:
+            counts = coco_mask.encode(mask)["counts"].decode()
+            entries.append(
+                {
+                    "category_id": 1,
+                    "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
+                    "area": int(mask.sum()),
+                    "iscrowd": int(not instance.counted),
+                    "segmentation": {"size": list(scene.shape), "counts": counts},
+                }
+            )
+    return entries
