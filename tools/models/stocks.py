@@ -26,7 +26,7 @@ def library(*words: str) -> list[Mesh]:
         ]
     found = []
     for row in rows:
-        triangles, bodies = read_mesh(DATA / "meshes" / row["file"])
+        triangles, bodies = read_mesh(DATA / "meshes" / row["file"], most_faces=4000)
         mesh = Mesh.of_bodies(triangles @ FACING_MINUS_Y.T, bodies)
         size = np.array([float(row[f"{side}_cm"]) for side in ("width", "depth", "height")]) / 100
         found.append(replace(mesh, triangles=mesh.triangles * size / mesh.size).grounded())

@@ -8,7 +8,7 @@ from wiry_detector.synthesis.shapes import Mesh, Piece
 
 
 def table(random: np.random.Generator, height: float = 0.74) -> Mesh:
-    build = Joinery("wood|wood|dark|light|any", "same|same|wood|light|any", "any", "any")
+    build = Joinery("same|same|same|wood|dark|light|any", "same|same|wood|light|any", "any", "any")
     size, is_round = random.uniform((0.8, 0.7), (1.9, 1.0)), random.random() < 0.3
     if is_round:
         size[:] = size[1] * 1.15

@@ -18,7 +18,7 @@ FACE_LINES = {".obj": rb"\n[ \t]*f[ \t]", ".stl": rb"(?i)endfacet"}
 logging.getLogger("trimesh").setLevel(logging.CRITICAL)
 
 
-def read_mesh(path: Path) -> tuple[np.ndarray, np.ndarray]:
+def read_mesh(path: Path, most_faces: int = AMPLE_FACES) -> tuple[np.ndarray, np.ndarray]:
     """The (n, 3, 3) triangles, and for each the number of its body or material in the file."""
     import trimesh
 
@@ -44,7 +44,7 @@ def read_mesh(path: Path) -> tuple[np.ndarray, np.ndarray]:
         raise InputError(f"{path}: has corners that are not numbers")
     if not any(np.cross(b[:, 1] - b[:, 0], b[:, 2] - b[:, 0]).any() for b in bodies):
         raise InputError(f"{path}: is an empty mesh (points and lines cannot be drawn, only faces)")
-    if (share := AMPLE_FACES / sum(map(len, bodies))) < 1:
+    if (share := most_faces / sum(map(len, bodies))) < 1:
         bodies = [_simplified(body, share) for body in bodies]
     return np.vstack(bodies), np.repeat(np.arange(len(bodies)), [len(body) for body in bodies])
 

@@ -24,14 +24,20 @@ FINISHES = {
 TWO_TONE = 0.5  # the share of meshes of unknown make that are painted in two finishes
 
 
-def any_paints(mesh: Mesh, room: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A row for each part of the mesh. `room` is an image of its surroundings."""
+def any_paints(
+    mesh: Mesh, room: np.ndarray, beside: np.ndarray | None, random: np.random.Generator
+) -> np.ndarray:
+    """A row for each part of the mesh. `room` is an image of its surroundings.
+
+    The finish `same` is that of the first part; for the first part, that of the piece `beside` it.
+    """
     height = float(mesh.size[2])
     if mesh.finishes:
         rows: list[np.ndarray] = []
         for names in mesh.finishes:
             name = random.choice(names.split("|"))
-            rows.append(rows[0] if name == "same" else _paint(name, height, room, random))
+            model = (rows[0] if rows else beside) if name == "same" else None
+            rows.append(_paint(name, height, room, random) if model is None else model)
         return np.array(rows)
     pair = np.array([_paint("any", height, room, random) for _ in range(2)])
     second = random.random(mesh.parts.max() + 1) < 0.4 * (random.random() < TWO_TONE)
@@ -39,7 +45,7 @@ def any_paints(mesh: Mesh, room: np.ndarray, random: np.random.Generator) -> np.
 
 
 def _paint(name: str, height: float, room: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    name = ANY[random.integers(len(ANY))] if name == "any" else name
+    name = ANY[random.integers(len(ANY))] if name in ("any", "same") else name
     hue, saturation, value, *most = FINISHES[name]
     row = np.empty(N_COLUMNS, np.float32)
     row[:3] = colorsys.hsv_to_rgb(*(random.uniform(*span) for span in (hue, saturation, value)))

@@ -13,6 +13,7 @@ from wiry_detector.synthesis.shapes import Arrangement, about_z
 
 SAMPLES = 3  # along a pixel's side; with fewer, wires thinner than a pixel break into dots
 SHADOW_SHARE = 0.7
+MIN_CONTRAST = 24  # grey levels
 
 
 @dataclass(frozen=True)
@@ -82,14 +83,15 @@ def render(
     to_ray = np.linalg.inv(fine_camera[:, :3])
     shade(
         (nearness, faces), to_ray, -to_ray @ fine_camera[:, 3], joined, face_paints,
-        np.repeat(np.arange(len(counts)), counts), paints, lighting, colours, coverage,
+        np.repeat(np.arange(len(counts)), counts), paints, lighting, colours, coverage, np.empty(6),
     )  # fmt: skip
     if random.random() < SHADOW_SHARE:
         cast_shadow(image, camera, lighting, random)
 
     window = slice(low[1], high[1]), slice(low[0], high[0])
     opacity = coverage.sum(axis=0, dtype=np.float32) / SAMPLES**2
-    _blend(image[window], colours / SAMPLES**2, opacity, random.uniform(0.2, 0.7))
+    colours *= _exposure(image[window], colours, coverage, random) / SAMPLES**2
+    _blend(image[window], colours, opacity, random.uniform(0.2, 0.7))
     pieces = [
         Drawn(
             np.array(box) / SAMPLES + np.tile(low, 2),
@@ -106,12 +108,27 @@ def _paint_faces(
     arrangement: Arrangement, room: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """The table of paints, and each face's row in it."""
-    tables, first_rows = [], {}
+    tables: list[np.ndarray] = []
+    first_rows = {}
     for mesh in dict.fromkeys(piece.mesh for piece in arrangement):
         first_rows[mesh] = sum(map(len, tables))
-        tables.append(any_paints(mesh, room, random))
+        tables.append(any_paints(mesh, room, tables[0][0] if tables else None, random))
     rows = [piece.mesh.parts + first_rows[piece.mesh] for piece in arrangement]
     return np.vstack(tables), np.concatenate(rows)
+
+
+def _exposure(
+    behind: np.ndarray, sums: np.ndarray, coverage: np.ndarray, random: np.random.Generator
+) -> float:
+    """A gain that keeps the first piece from vanishing, as black does on black: from a thing that
+    cannot be seen, a model learns to guess."""
+    rows, cols = np.nonzero(coverage[0, ::2, ::2])
+    at = 2 * rows, 2 * cols
+    own = sums[at] / coverage[:, at[0], at[1]].sum(axis=0, dtype=np.float32)[:, None]
+    for gain in (1, *random.permutation((0.65, 1.5)), 0.4, 2.3, 3.5) if len(own) else ():
+        if np.median(abs(np.minimum(gain * own, 255) - behind[at]).max(axis=1)) > MIN_CONTRAST:
+            return float(gain)
+    return 1.0
 
 
 def _blend(behind: np.ndarray, colours: np.ndarray, opacity: np.ndarray, blur: float) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wiry_detector.jit import kernel
+from wiry_detector.jit import in_place_kernel
 from wiry_detector.synthesis.finishes import GLOSS, MIRROR, PATTERN, PATTERN_X, PATTERN_Y
 from wiry_detector.synthesis.raster import rasterise
 
@@ -33,7 +33,7 @@ def any_lighting(triangles: np.ndarray, room: np.ndarray, random: np.random.Gene
     window *= random.uniform(0.05, 0.5) / np.linalg.norm(window)
     direct = random.uniform(0.15, 0.8)
     mean = np.array(cv2.mean(room)[:3]) + 25
-    tint = (mean / mean.mean()) ** random.random() * (mean.mean() / 150) ** random.uniform(0, 0.8)
+    tint = (mean / mean.mean()) ** random.random() * (mean.mean() / 125) ** random.uniform(0, 0.6)
 
     to_floor = np.c_[np.eye(2), -lamp[:2] / lamp[2]]
     x, y = to_floor.astype(np.float32) @ triangles.reshape(-1, 3).T
@@ -59,7 +59,7 @@ def _pattern(room: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return cv2.copyMakeBorder(piece, 0, half, 0, half, cv2.BORDER_REFLECT)
 
 
-@kernel
+@in_place_kernel
 def shade(
     buffers: tuple[np.ndarray, np.ndarray],
     to_ray: np.ndarray,
@@ -71,15 +71,17 @@ def shade(
     lighting: Lighting,
     colours: np.ndarray,
     coverage: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Add each sample's colour to its pixel of `colours`, and count it in its piece's `coverage`.
 
     `to_ray` takes a sample's x, y, 1 to the step from the eye that is one unit deep.
+    `scratch` has room for six numbers.
     """
     nearness, faces = buffers
     rows, cols, _ = colours.shape
     samples = len(faces) // rows
-    colour, point = np.zeros(3), np.ones(4)
+    colour, point = scratch[:3], scratch[3:]
     for row in range(rows):
         for col in range(cols):
             shaded = -1  # a face is shaded once in a pixel, however many samples it has there
@@ -102,23 +104,23 @@ def shade(
 Vector = tuple[float, float, float]
 
 
-@kernel
+@in_place_kernel
 def _dot(a: Vector, b: Vector | np.ndarray) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@in_place_kernel
 def _between(start: np.ndarray, end: np.ndarray) -> Vector:
     return float(end[0] - start[0]), float(end[1] - start[1]), float(end[2] - start[2])
 
 
-@kernel
+@in_place_kernel
 def _scaled(a: Vector, length: float) -> Vector:
     factor = length / (math.sqrt(_dot(a, a)) + 1e-20)
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
-@kernel
+@in_place_kernel
 def _shade_point(
     point: np.ndarray,
     eye: np.ndarray,

@@ -51,7 +51,7 @@ class SceneMaker:
             self._add_stock_objects(scene, self._stock, random)
         else:
             self._add_labelled_objects(scene, random)
-        hidden_share = 0.12 if scene.shape != SHAPES[0] else 0.25 if self._stock else 0.4
+        hidden_share = 0.12 if scene.shape != SHAPES[0] else 0.18 if self._stock else 0.4
         for instance in list(scene.instances):
             if instance.wanted and random.random() < hidden_share:
                 self._hide_part(scene, instance, random)
@@ -115,6 +115,9 @@ class SceneMaker:
             corners = np.sort(random.uniform(-0.2, 1.2, (2, 2)), axis=0) * shape[::-1]
             window = window_of(corners.ravel(), shape)
             image[window] = self._background(shape, random)[window]
+        if self._stock and random.random() < 0.12:  # bare walls, which room photos seldom have
+            image = cv2.resize(cv2.resize(image, (3, 3)), shape[::-1], interpolation=cv2.INTER_CUBIC)
+            image = cv2.convertScaleAbs(image, alpha=0.4, beta=random.uniform(40, 160))
         add_clutter(image, random)
         scene = Scene(image)
         if self._stock and random.random() < 0.5:

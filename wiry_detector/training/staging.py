@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wiry_detector.cascade import boxes
 from wiry_detector.synthesis.floors import lay_floor
 from wiry_detector.synthesis.raster import project
 from wiry_detector.synthesis.renderer import extent, placed_triangles, render
@@ -33,7 +34,7 @@ def stage(
     camera = any_camera(size, distance, eye_height, random)
     low, high = extent(project(triangles[0], camera)).reshape(2, 2)
     scale = height / max(high[1] - low[1], 1e-6)
-    corner = any_corner((high - low) * scale, height > rows, scene.shape, scene.instances, random)
+    corner = _free_corner(scene, (high - low) * scale, random)
     camera = translation(*(corner - low * scale)) @ scaling(scale) @ camera
 
     if not scene.instances and random.random() < FLOOR_SHARE:
@@ -49,3 +50,13 @@ def stage(
                 counted &= drawn.shown > 1.2 * MIN_SHOWN
                 instance = Instance(drawn.box, whole[window].copy(), window, counted, in_octave)
                 scene.instances.append(instance)
+
+
+def _free_corner(scene: Scene, size: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """A place, if there is one, where a box covers less than half of any object's."""
+    for _ in range(4):
+        corner = any_corner(size, size[1] > scene.shape[0], scene.shape, scene.instances, random)
+        box = np.r_[corner, corner + size]
+        if all(boxes.shared_area(box, i.box) < boxes.area(i.box) / 2 for i in scene.instances):
+            break
+    return corner
