@@ -8,8 +8,10 @@ ROS := tools/with-ros --isolated python3
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
 	few_labels meshes shipped replay scorer)
 NODE_BENCHES := $(addprefix bench-,node soak)
+MODELS := $(addprefix model-,ladder seat rack)
 
-.PHONY: demo test lint test-core test-ros test-sam bench venv clip picture $(OFFLINE_BENCHES) $(NODE_BENCHES)
+.PHONY: demo test lint test-core test-ros test-sam bench venv clip picture
+.PHONY: $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
 # Timings mean nothing when they share the machine.
 .NOTPARALLEL:
 
@@ -49,6 +51,9 @@ clip: venv
 
 picture: venv
 	$(RUN) tools/render/picture.py
+
+$(MODELS): model-%: venv
+	$(RUN) tools/models/build.py $*
 
 venv: .venv/installed
 

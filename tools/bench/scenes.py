@@ -7,7 +7,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tools.render.meshes import DATA, LADDER, Prop, load_prop
+from tools.bench.sets import DATA
+from tools.render.meshes import LADDER, Prop, load_prop
 from tools.render.room import CAMERA, Room, floor_boards
 from wiry_detector.scene.mount import Mount
 from wiry_detector.scene.view import View

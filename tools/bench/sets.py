@@ -45,7 +45,7 @@ def trained(name: str, preset: str = "") -> Path:
     return model
 
 
-def score(model: Path, images: Path, labels: Path, name: str) -> dict[str, float]:
+def score(model: Path | str, images: Path, labels: Path, name: str) -> dict[str, float]:
     """The independent scorer's figures for what `wiry detect` finds."""
     found = OUT / f"found-{name.replace('/', '-')}.json"
     detect = [*WIRY, "detect", images, "-m", model, "--min-score", "0.02", "-o", found]
@@ -59,8 +59,9 @@ def score_file(labels: Path, found: Path) -> dict[str, float]:
 
 
 def _fingerprint(preset: str) -> str:
-    folders = ("wiry_detector/cascade", "wiry_detector/training", "config/presets")
-    files = sorted(path for f in folders for path in (ROOT / f).iterdir() if path.is_file())
+    code = (ROOT / "wiry_detector" / name for name in ("cascade", "synthesis", "training"))
+    files = [path for folder in code for path in sorted(folder.rglob("*.py"))]
+    files.append(ROOT / "config" / "presets" / "default.yaml")
     return hashlib.sha256(
         b"".join(path.read_bytes() for path in files) + preset.encode()
     ).hexdigest()[:8]

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from tools.render.meshes import DATA, LADDER, load_prop
+from tools.bench.sets import DATA
+from tools.render.meshes import LADDER, load_prop
 from tools.render.room import CAMERA, Pose, Room, floor_boards
 from wiry_detector.data.video import write_video
 from wiry_detector.resources import resource

@@ -10,9 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from tools.render.meshes import Prop, about_z, rasterise
+from tools.render.meshes import Prop
 from wiry_detector.scene.camera import Camera
 from wiry_detector.scene.mount import Mount
+from wiry_detector.synthesis.raster import rasterise
+from wiry_detector.synthesis.shapes import about_z
 
 CAMERA = Camera(640, 480, 625.0, 625.0, 319.5, 239.5)
 _MATRIX = np.array([[CAMERA.fx, 0, CAMERA.cx], [0, CAMERA.fy, CAMERA.cy], [0, 0, 1]])
@@ -101,13 +103,13 @@ def _draw(props: Sequence[Prop], pose: Pose, image: np.ndarray, behind: np.ndarr
     colours = (colours * (0.45 + 0.55 * lit[:, None])).astype(np.uint8)
 
     points = pose.optical(triangles.reshape(-1, 3))
-    corners = np.column_stack([2 * CAMERA.pixels(points) + 0.5, 1 / points[:, 2]])
+    corners = np.column_stack([2 * CAMERA.pixels(points) + 1, 1 / points[:, 2]])
     nearness, fine = (
         cv2.resize(layer, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
         for layer in (behind, image)
     )
     faces = np.full(nearness.shape, -1, np.int32)
-    rasterise(corners.reshape(-1, 3, 3), nearness, faces)
+    rasterise(corners.reshape(-1, 3, 3), 0, nearness, faces)
     drawn = np.flatnonzero(faces >= 0)
     fine.reshape(-1, 3)[drawn] = colours[faces.ravel()[drawn]]
     image[:] = cv2.resize(fine, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)

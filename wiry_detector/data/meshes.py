@@ -1,5 +1,6 @@
 """Mesh files."""
 
+import io
 import json
 import logging
 import re
@@ -12,6 +13,7 @@ from wiry_detector.errors import InputError
 SUFFIXES = (".glb", ".obj", ".ply", ".stl")
 MAX_FACES = 5_000_000
 AMPLE_FACES = 100_000  # more than this only slows the drawing of a thing 200 pixels tall
+GRIDS = (1000, 700, 500, 350, 250)  # cells along the mesh; a wire thinner than one may vanish
 FACE_LINES = {".obj": rb"\n[ \t]*f[ \t]", ".stl": rb"(?i)endfacet"}
 
 # trimesh logs a traceback for each material or texture that it cannot use, and none is needed.
@@ -24,8 +26,8 @@ def read_mesh(path: Path, most_faces: int = AMPLE_FACES) -> tuple[np.ndarray, np
 
     try:
         _check_size(path, _stated_faces(path))
-        kind = path.suffix.lower()[1:]
-        scene = trimesh.load_scene(path, file_type=kind, skip_materials=True, process=False)
+        source, kind = _text_or_path(path), path.suffix.lower()[1:]
+        scene = trimesh.load_scene(source, file_type=kind, skip_materials=True, process=False)
         placed = [
             (scene.geometry[name], transform)
             for transform, name in map(scene.graph.get, scene.graph.nodes_geometry)
@@ -44,21 +46,33 @@ def read_mesh(path: Path, most_faces: int = AMPLE_FACES) -> tuple[np.ndarray, np
         raise InputError(f"{path}: has corners that are not numbers")
     if not any(np.cross(b[:, 1] - b[:, 0], b[:, 2] - b[:, 0]).any() for b in bodies):
         raise InputError(f"{path}: is an empty mesh (points and lines cannot be drawn, only faces)")
-    if (share := most_faces / sum(map(len, bodies))) < 1:
-        bodies = [_simplified(body, share) for body in bodies]
-    return np.vstack(bodies), np.repeat(np.arange(len(bodies)), [len(body) for body in bodies])
+    numbers = np.repeat(np.arange(len(bodies)), [len(body) for body in bodies])
+    return _thinned(np.vstack(bodies), numbers, most_faces)
 
 
-def _simplified(triangles: np.ndarray, share: float) -> np.ndarray:
-    import trimesh
+def _text_or_path(path: Path) -> io.BytesIO | Path:
+    """trimesh misreads a byte-order mark and tabs, and stops at names that are not UTF-8."""
+    if path.suffix.lower() not in FACE_LINES or _binary_stl_faces(path) is not None:
+        return path
+    return io.BytesIO(path.read_text("utf-8-sig", "replace").replace("\t", " ").encode())
 
-    # The simplifier's tolerances are absolute, so they need a body of a known size.
-    size = np.ptp(triangles.reshape(-1, 3), axis=0).max() or 1.0
-    body = trimesh.Trimesh(**trimesh.triangles.to_kwargs(triangles / size))
-    n_faces = max(int(share * len(triangles)), 100)
-    if n_faces >= len(triangles):
-        return triangles
-    return body.simplify_quadric_decimation(face_count=n_faces).triangles * size
+
+def _thinned(
+    triangles: np.ndarray, bodies: np.ndarray, most_faces: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Merge the corners in each cell of a grid, ever coarser. Collapsing edges by their quadric
+    error would be kinder to curves, but gives up on the slivers of which CAD tubes are made."""
+    for n_cells in GRIDS:
+        if len(triangles) <= most_faces:
+            break
+        corners = triangles.reshape(-1, 3)
+        cells = (corners - corners.min(axis=0)) * (n_cells / np.ptp(corners, axis=0).max())
+        _, merged = np.unique(cells.astype(np.int64) @ (1, 2**16, 2**32), return_inverse=True)
+        sums = np.stack([np.bincount(merged, axis) for axis in corners.T], axis=1)
+        faces = merged.reshape(-1, 3)
+        kept = (faces != np.roll(faces, 1, axis=1)).all(axis=1)
+        triangles, bodies = (sums / np.bincount(merged)[:, None])[faces[kept]], bodies[kept]
+    return triangles, bodies
 
 
 def _check_size(path: Path, n_faces: int) -> None:
@@ -79,11 +93,17 @@ def _stated_faces(path: Path) -> int:
             shapes = [p for mesh in header.get("meshes", []) for p in mesh["primitives"]]
             used = (shape.get("indices", shape["attributes"]["POSITION"]) for shape in shapes)
             return sum(header["accessors"][number]["count"] for number in used) // 3
-        binary_faces = int.from_bytes(head[80:84], "little")
-        if suffix == ".stl" and path.stat().st_size == 84 + 50 * binary_faces:
+        if (binary_faces := _binary_stl_faces(path)) is not None:
             return binary_faces
         count = 0
         while head and count <= MAX_FACES:
             count += len(re.findall(FACE_LINES[suffix], head))
             head = file.read(2**24)
         return count
+
+
+def _binary_stl_faces(path: Path) -> int | None:
+    with open(path, "rb") as file:
+        count = int.from_bytes(file.read(84)[80:], "little")
+    is_binary = path.suffix.lower() == ".stl" and path.stat().st_size == 84 + 50 * count
+    return count if is_binary else None

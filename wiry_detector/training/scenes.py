@@ -116,7 +116,9 @@ class SceneMaker:
             window = window_of(corners.ravel(), shape)
             image[window] = self._background(shape, random)[window]
         if self._stock and random.random() < 0.12:  # bare walls, which room photos seldom have
-            image = cv2.resize(cv2.resize(image, (3, 3)), shape[::-1], interpolation=cv2.INTER_CUBIC)
+            image = cv2.resize(
+                cv2.resize(image, (3, 3)), shape[::-1], interpolation=cv2.INTER_CUBIC
+            )
             image = cv2.convertScaleAbs(image, alpha=0.4, beta=random.uniform(40, 160))
         add_clutter(image, random)
         scene = Scene(image)

@@ -21,6 +21,7 @@ UPRIGHT = {
     "y": ((0, 0, 1), (1, 0, 0), (0, 1, 0)),
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
 }
+LABEL_SIGNS = {".json", ".xml", ".yaml", ".yml", "labels", "masks"}
 LIKELY_HEIGHTS = (0.1, 6)  # metres
 FLATTEST = 0.02  # a mesh's height against its length
 CUTOUT_HEIGHT = 440  # pixels; twice what a level sees
@@ -91,8 +92,15 @@ def read_stock(paths: Sequence[Path], stance: Stance, faults: Faults) -> Stock:
 
 
 def _meshes_below(folder: Path) -> list[Path]:
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in meshes.SUFFIXES)
-    return sorted(path for path in found if not path.name.startswith("."))
+    below = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
+    found = [path for path in below if path.suffix.lower() in meshes.SUFFIXES]
+    signs = (path for path in below if {path.suffix.lower(), path.name.lower()} & LABEL_SIGNS)
+    if found and (sign := next(signs, None)):
+        raise InputError(
+            f"{folder}: holds both meshes ({found[0].name}) and what may be labels ({sign.name}); "
+            "name the files to learn from"
+        )
+    return found
 
 
 def _stand_mesh(path: Path, stance: Stance, notes: list[str]) -> Mesh:
