@@ -12,7 +12,9 @@ probes: 640             # probes that a phase chooses from
 
 voter_trees: 4
 voter_depth: 10
+voted_out: 0.055        # share of the held-out objects whose votes may be too few for a closer look
 
 empty_scenes: 2000      # searched for hard negatives, in each of four rounds
 screen_samples: 700000  # boxes shown to the screen
 outliner_samples: 110000 # boxes shown to the outliner
+outliner_side: 96       # it sees a box as about this many pixels squared

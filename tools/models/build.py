@@ -1,4 +1,4 @@
-"""Trains one of the shipped models: `build.py NAME [PRESET.yaml [OUT.npz]]`."""
+"""Trains one of the shipped models: `build.py NAME`."""
 
 import os
 import sys
@@ -18,15 +18,16 @@ from wiry_detector.training.settings import load_preset
 from wiry_detector.training.training_set import read_training_set
 
 
-def main(name: str, preset: str = "thorough", output: str | None = None) -> None:
+def main(name: str) -> None:
+    settings = load_preset(str(Path(__file__).with_name(f"{name}.yaml")))
     cv2.setNumThreads(1)
     rooms = read_training_set([], name, [DATA / "rooms" / "train"], min_images=0)
     with progress_bar(pipeline.STEPS) as report:
-        model = pipeline.train(rooms, load_preset(preset), 0, report, STOCKS[name]())
-    with replacing(Path(output or ROOT / "models" / f"{name}.npz")) as temporary:
+        model = pipeline.train(rooms, settings, 0, report, STOCKS[name]())
+    with replacing(ROOT / "models" / f"{name}.npz") as temporary:
         write_model(model, temporary)
     print(model.provenance["summary"])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

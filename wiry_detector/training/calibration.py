@@ -16,12 +16,11 @@ from wiry_detector.training.workshop import Workshop
 # A frame has more clutter than a scene, and a new site has clutter of new kinds.
 CLUTTER_WEIGHT = 1.4
 SNAPS = (0.0, 0.25, 0.5, 0.75, 1.0)
-VOTED_OUT = 0.055  # the share of proposed objects whose votes may fall below the threshold
 
 
-def vote_threshold(held_out: Sequence[SearchedScene]) -> float:
+def vote_threshold(held_out: Sequence[SearchedScene], voted_out: float) -> float:
     proposed = [votes for searched in held_out for _, votes in searched.proposed_objects]
-    return float(np.quantile(proposed, VOTED_OUT)) if proposed else 0.0
+    return float(np.quantile(proposed, voted_out)) if proposed else 0.0
 
 
 def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:

@@ -84,7 +84,7 @@ def train_outliner(
         verdict, errors = shard.tensor(outline.VERDICT_TENSOR)
         return judge_verdict(verdict[0, 0], box, searched.truth, 0.5, errors[0, 0])
 
-    size = _input_size(aspect, 96**2, 16)
+    size = _input_size(aspect, shop.settings.outliner_side**2, 16)
     architecture = Architecture((*size, outline.N_INPUTS), OUTLINER_LAYERS)
     course = Course(_true_boxes(scenes), wrong, show, true_share=0.65, true_jitter=0.07)
     return fit(shop, "outliner", architecture, course, shop.settings.outliner_samples, batch=16)

@@ -65,7 +65,7 @@ def train(
     phases, survivals = grow_phases(shop, scenes, trials)
     cascade = Cascade(phases, grow_voters(shop, scenes, phases), min_votes=0.0)
     searched, searched_trials = (search_scenes(shop, part, cascade) for part in (scenes, trials))
-    cascade = replace(cascade, min_votes=vote_threshold(searched_trials))
+    cascade = replace(cascade, min_votes=vote_threshold(searched_trials, settings.voted_out))
 
     if not any(scene.proposed_objects for scene in searched):
         raise InputError(

@@ -25,9 +25,11 @@ class Settings(BaseModel):
     probes: int = Field(ge=40, le=2000)
     voter_trees: int = Field(ge=1, le=64)
     voter_depth: int = Field(ge=1, le=14)
+    voted_out: float = Field(ge=0, le=0.5)
     empty_scenes: int = Field(ge=0, le=10_000)
     screen_samples: int = Field(ge=100)
     outliner_samples: int = Field(ge=100)
+    outliner_side: int = Field(ge=48, le=160)
 
     @model_validator(mode="after")
     def _one_entry_a_phase(self) -> "Settings":
