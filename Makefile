@@ -11,7 +11,7 @@ NODE_BENCHES := $(addprefix bench-,node soak)
 MODELS := $(addprefix model-,ladder seat rack)
 
 .PHONY: demo test lint test-core test-ros test-sam bench venv clip picture
-.PHONY: $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
+.PHONY: sam bench-sam $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
 # Timings mean nothing when they share the machine.
 .NOTPARALLEL:
 
@@ -33,10 +33,15 @@ test-core: venv
 test-ros:
 	$(ROS) -m pytest test/ros test/scene test/data/test_messages.py
 
-# Apart from `make test`, because it downloads PyTorch and a 375 MB model.
-test-sam: venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[sam]'
+# Apart from `make test` and `make bench`, because they download PyTorch and a 375 MB model.
+test-sam: sam
 	$(RUN) -m pytest test/sam
+
+bench-sam: sam
+	$(RUN) tools/bench/sam.py
+
+sam: venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[sam]'
 
 bench: $(OFFLINE_BENCHES) $(NODE_BENCHES)
 

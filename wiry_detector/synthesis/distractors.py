@@ -56,7 +56,7 @@ def railing(random: np.random.Generator) -> Mesh:
     for share in np.linspace(0, 1, random.integers(5, 22)):
         build.bar([share * end, share * end + Z], width * 0.7, 0, section)
     for level in (random.uniform(0.03, 0.2), 1):
-        build.bar([Z * level, end + Z * level], width * 1.4, random.integers(2), section)
+        build.bar([Z * level, end + Z * level], width * 1.4, int(random.integers(2)), section)
     return build.mesh()
 
 
@@ -95,7 +95,7 @@ def pile(random: np.random.Generator) -> Mesh:
     build, level = Joinery("any", "any", "any"), 0.0
     for _ in range(random.integers(1, 5)):
         foot, size = np.r_[random.normal(0, 0.07, 2), level], random.uniform(0.2, 0.8, 3)
-        build.bar([foot, foot + Z * size[2]], size[:2], random.integers(3), any_section(random))
+        build.bar([foot, foot + Z * size[2]], size[:2], int(random.integers(3)), any_section(random))
         level += size[2]
     return build.mesh()
 

@@ -25,7 +25,7 @@ def lay_floor(
 def cast_shadow(
     image: np.ndarray, camera: np.ndarray, lighting: Lighting, random: np.random.Generator
 ) -> None:
-    blocked = (lighting.shadows > 0) * np.float32(lighting.direct * random.uniform(0.3, 1.1))
+    blocked: np.ndarray = (lighting.shadows > 0) * np.float32(lighting.direct * random.uniform(0.3, 1.1))
     blocked = cv2.GaussianBlur(blocked, (0, 0), np.exp(random.uniform(-0.5, 1.5)))
     to_image = camera[:, [0, 1, 3]] @ np.linalg.inv(
         np.vstack([lighting.to_shadows[:, [0, 1, 3]], (0, 0, 1)])
@@ -48,7 +48,7 @@ def _covering(room: np.ndarray, random: np.random.Generator) -> np.ndarray:
     n_rows = random.integers(5, 28)
     n_cols = n_rows if random.random() < 0.5 else random.integers(2, 5)  # tiles, or boards
     tiles = random.normal(1, random.uniform(0, 0.1), (n_rows, n_cols)).astype(np.float32)
-    shades = cv2.resize(tiles, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
+    shades: np.ndarray = cv2.resize(tiles, (SIDE, SIDE), interpolation=cv2.INTER_NEAREST)
     joint = random.uniform(0.65, 1.2)
     shades[np.arange(n_rows) * SIDE // n_rows] *= joint
     shades[:, np.arange(n_cols) * SIDE // n_cols] *= joint

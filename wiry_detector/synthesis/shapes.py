@@ -52,7 +52,7 @@ Arranger = Callable[[np.random.Generator], Arrangement]
 
 
 def one_of(meshes: Sequence[Mesh], is_object: bool) -> Arranger:
-    return lambda random: [Piece(meshes[random.integers(len(meshes))], is_object)]
+    return lambda random: [Piece(meshes[int(random.integers(len(meshes)))], is_object)]
 
 
 def _number_parts(triangles: np.ndarray, bodies: np.ndarray) -> np.ndarray:

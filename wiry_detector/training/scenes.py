@@ -61,9 +61,8 @@ class SceneMaker:
         """A camera's whole frame, with up to two of the stock's objects, far or near."""
         assert self._stock
         scene = self._setting(FRAME_SHAPE, random)
-        heights = np.exp(
-            random.uniform(*np.log(FRAME_HEIGHTS), random.choice(3, p=(0.1, 0.7, 0.2)))
-        )
+        low, high = np.log(FRAME_HEIGHTS)
+        heights = np.exp(random.uniform(low, high, random.choice(3, p=(0.1, 0.7, 0.2))))
         for height in sorted(heights):
             self._add_stock_object(scene, self._stock, height, random)
         return self._exposed(scene, random)
@@ -92,7 +91,7 @@ class SceneMaker:
         if stock.objects and random.random() >= stock.cutout_share:
             stage(scene, stock.objects(random), height, stock.eye_height, random)
         else:
-            self._paste(scene, stock.cutouts[random.integers(len(stock.cutouts))], height, random)
+            self._paste(scene, stock.cutouts[int(random.integers(len(stock.cutouts)))], height, random)
 
     def _add_labelled_objects(self, scene: Scene, random: np.random.Generator) -> None:
         kind = random.random()
