@@ -1,6 +1,7 @@
 # How `wiry train` learns. A file given to --preset needs only the keys that it changes.
 
 held_out: 0.15          # share of the images that set thresholds and scores, and train nothing
+open_outlines: true     # find the bars inside filled outlines; false learns them as drawn
 scenes: 7000            # varied scenes made from the other images
 
 # The cascade, an entry for each phase.

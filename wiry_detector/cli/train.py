@@ -59,7 +59,7 @@ def train(
         typer.echo(f"Learning {examples.label}.")
         for note in [*(stock.notes if stock else []), *examples.notes]:
             typer.echo(note)
-        with teaching.progress_bar(pipeline.STEPS) as report:
+        with teaching.progress_bar(pipeline.steps_for(examples)) as report:
             model = pipeline.train(examples, settings, seed, report, stock)
         write_model(model, temporary)
     for line in _closing_words(model.provenance["summary"]["held_out"]):

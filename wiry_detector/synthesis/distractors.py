@@ -95,7 +95,9 @@ def pile(random: np.random.Generator) -> Mesh:
     build, level = Joinery("any", "any", "any"), 0.0
     for _ in range(random.integers(1, 5)):
         foot, size = np.r_[random.normal(0, 0.07, 2), level], random.uniform(0.2, 0.8, 3)
-        build.bar([foot, foot + Z * size[2]], size[:2], int(random.integers(3)), any_section(random))
+        build.bar(
+            [foot, foot + Z * size[2]], size[:2], int(random.integers(3)), any_section(random)
+        )
         level += size[2]
     return build.mesh()
 

@@ -25,7 +25,9 @@ def lay_floor(
 def cast_shadow(
     image: np.ndarray, camera: np.ndarray, lighting: Lighting, random: np.random.Generator
 ) -> None:
-    blocked: np.ndarray = (lighting.shadows > 0) * np.float32(lighting.direct * random.uniform(0.3, 1.1))
+    blocked: np.ndarray = (lighting.shadows > 0) * np.float32(
+        lighting.direct * random.uniform(0.3, 1.1)
+    )
     blocked = cv2.GaussianBlur(blocked, (0, 0), np.exp(random.uniform(-0.5, 1.5)))
     to_image = camera[:, [0, 1, 3]] @ np.linalg.inv(
         np.vstack([lighting.to_shadows[:, [0, 1, 3]], (0, 0, 1)])

@@ -1,8 +1,10 @@
 """Reading everything that a user gives to learn from, with all its faults listed together."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from wiry_detector.data.labels.annotation import UNNAMED
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.training.stock import Stance, Stock, read_stock, sort_inputs
 from wiry_detector.training.training_set import TrainingSet, read_training_set
@@ -19,12 +21,12 @@ def read_inputs(
     topic: str | None,
     stance: Stance,
 ) -> tuple[TrainingSet, Stock | None]:
-    """`unnamed` is what to call a class of several shapes that nothing else names."""
+    """`unnamed` is what to call a class that nothing else names."""
     shapes, labelled = sort_inputs(paths)
     if not shapes:
         if stance != Stance():
             raise InputError("--up, --camera-height and --object-height need a mesh")
-        return read_training_set(labelled, label, backgrounds, topic=topic), None
+        return _named(read_training_set(labelled, label, backgrounds, topic=topic), unnamed), None
     faults = Faults()
     stock = read_stock(shapes, stance, faults)
     if not labelled:
@@ -37,4 +39,8 @@ def read_inputs(
         raise InputError(f"--backgrounds: needs {MIN_BACKGROUNDS} images or more, and has one")
     if len(data.images) < FEW_BACKGROUNDS:
         data.notes.append(f"Only {len(data.images)} backgrounds: expect false boxes elsewhere.")
-    return data, stock
+    return _named(data, unnamed), stock
+
+
+def _named(data: TrainingSet, name: str) -> TrainingSet:
+    return replace(data, label=name) if data.label == UNNAMED else data

@@ -40,6 +40,11 @@ STEPS = {
 MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to a fifth
 
 
+def steps_for(data: TrainingSet) -> dict[str, int]:
+    has_boxes = any(not a.segmentation for image in data.images for a in image.objects)
+    return STEPS | {"images": 30} if has_boxes else STEPS  # their bars have to be found first
+
+
 # BLAS's own threads would fight ours, and sum in any order.
 @threadpool_limits.wrap(limits=1, user_api="blas")
 def train(

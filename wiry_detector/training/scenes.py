@@ -91,7 +91,9 @@ class SceneMaker:
         if stock.objects and random.random() >= stock.cutout_share:
             stage(scene, stock.objects(random), height, stock.eye_height, random)
         else:
-            self._paste(scene, stock.cutouts[int(random.integers(len(stock.cutouts)))], height, random)
+            self._paste(
+                scene, stock.cutouts[int(random.integers(len(stock.cutouts)))], height, random
+            )
 
     def _add_labelled_objects(self, scene: Scene, random: np.random.Generator) -> None:
         kind = random.random()

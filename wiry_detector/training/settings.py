@@ -17,6 +17,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     held_out: float = Field(gt=0, le=0.5)
+    open_outlines: bool
     scenes: int = Field(ge=50, le=30_000)
     apertures: list[Annotated[int, Field(ge=CELL, le=CELL * REACH)]] = Field(min_length=1)
     trees: list[Annotated[int, Field(ge=1, le=1000)]]
