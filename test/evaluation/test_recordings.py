@@ -67,6 +67,13 @@ def test_a_bag_gives_each_tracks_first_sight_and_longest_dropout(bag):
     assert re.search(rf"^1 .* 13 .* {3 * SECONDS:.2f} at {9 * SECONDS:.1f}$", printed, re.MULTILINE)
 
 
+def test_a_gap_that_ends_a_track_is_pointed_out(bag):
+    parameters = "-p", "track_timeout:=0", "-p", "confirm_score:=0.5"
+    result = figures(bag, "-m", "ladder", *parameters)
+    assert (result["confirmed_tracks"], result["longest_dropout"]) == (2, 0)
+    assert "track_timeout" in str(result["notes"])
+
+
 def test_each_model_has_its_own_tracks(bag, tmp_path):
     blind = write_variant(tmp_path / "blind.npz", blind=True)
     second, first = figures(bag, "-m", blind, "-m", "ladder")

@@ -105,6 +105,8 @@ def _remarks(tally: Tally) -> Iterator[str]:
             f"Objects with no mask: {tally.n_unmasked:,} of {n_objects:,}. "
             "Marks on them lower outline precision and mask IoU."
         )
+    if tally.tracks and len(tally.tracks.confirmed) > 1:
+        yield "An object lost for longer than track_timeout counts as a new track, not a dropout."
     if tally.tracks and tally.tracks.records and tally.timeline.whole.nearest is None:
         yield "No distance was measured: that needs a CameraInfo, and depth or the camera's height."
 
