@@ -34,8 +34,8 @@ def hull(mask):
     return cv2.fillConvexPoly(np.zeros_like(mask), cv2.convexHull(cv2.findNonZero(mask)), 1)
 
 
-def load(images, threads=1, seed=0, report=lambda *_: None):
-    settings = load_preset().model_copy(update={"outliner_samples": 100})
+def load(images, threads=1, seed=0, report=lambda *_: None, **changes):
+    settings = load_preset().model_copy(update={"outliner_samples": 100, **changes})
     with threadpool_limits(1, "blas"):
         growing, held_out = load_examples(
             Workshop(settings, seed, threads, report), images[:-1], images[-1:]

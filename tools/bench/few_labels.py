@@ -42,10 +42,10 @@ def report_figures(what: str, figures: dict[str, float], lowest: dict[str, float
 def main() -> None:
     skip_without_data()
     for name in ("gates", "ladder"):
-        from_masks = tested(trained(name), name)["ap50"]
-        report(f"{name} from masks: ap50", from_masks)
+        from_masks = tested(trained(name), name)
+        report_figures(f"{name} from masks", from_masks, {})
         model = trained_on_less(name, boxes_only=True)
-        lowest = {"ap50": from_masks - ALLOWED_LOSS, "outline_f": 0.70}
+        lowest = {"ap50": from_masks["ap50"] - ALLOWED_LOSS, "outline_f": 0.70}
         report_figures(f"{name} from boxes", tested(model, name), lowest)
         cost = json.loads(model.with_suffix(".json").read_text())
         report(f"{name} from boxes: minutes", cost["minutes"], at_most=6)

@@ -32,17 +32,19 @@ def find_bars(
         chosen = [cutouts[n] for n in random.permutation(len(cutouts))[:count]]
         return shop.workers.map(lambda cutout, _: cut_patch(owners[cutout], cutout), chosen)
 
-    outlines = thick_and_closed([cutout for cutout in owners if cutout not in boxes])
+    masks = [cutout for cutout in owners if cutout not in boxes]
+    outlines = thick_and_closed(masks) if shop.settings.open_outlines else []
     filled = set(outlines if see_through(some_patches(outlines, N_JUDGED), random) else ())
     if filled:
         logging.getLogger("wiry_detector").warning(
-            "The background shows through %d filled outlines, so their holes are opened.",
+            "The background shows through %d filled outlines, so their holes are opened. "
+            "A preset with `open_outlines: false` keeps them as drawn.",
             len(filled),
         )
     unknown = [cutout for cutout in owners if cutout in boxes or cutout in filled]
     if not unknown:
         return list(examples)
-    known = [cutout for cutout in owners if cutout not in boxes and cutout not in filled]
+    known = [cutout for cutout in masks if cutout not in filled]
     patches, masked = some_patches(unknown, N_GUESSED), some_patches(known, N_MASKED)
     finder = BarFinder(shop, patches, masked, [example.background for example in examples])
 
