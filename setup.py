@@ -30,7 +30,7 @@ setup(
     ],
     # For a workstation. colcon installs none of these: a robot gets package.xml's shorter list.
     install_requires=[
-        "av>=14.1",
+        "av>=17",
         # numba fails to import if it finds an older one, as among a system's own packages.
         "coverage>=7.6.1",
         "jinja2",
