@@ -15,16 +15,11 @@ from wiry_detector.training.bars.guesses import Guess, firm
 from wiry_detector.training.bars.patches import Patch, View, chance, from_blocks, to_blocks
 from wiry_detector.training.descent import Shard, fit
 from wiry_detector.training.examples import Picture, scaling, translation
+from wiry_detector.training.networks import OUTLINER_LAYERS
 from wiry_detector.training.workshop import Workshop
 
 LAYERS = (
-    Layer("halve4", 0, 16),
-    Layer("halve", 1, 32),
-    Layer("keep", 2, 32, skip=2),
-    Layer("halve", 3, 48),
-    Layer("keep", 4, 48, skip=4),
-    Layer("halve", 5, 48),
-    Layer("keep", 6, 48, skip=6),
+    *OUTLINER_LAYERS[:7],  # its way down; the way up lacks its verdict
     Layer("double", 7, 48, skip=5),
     Layer("double", 8, 32, skip=3),
     Layer("keep", 9, 16),
