@@ -54,18 +54,18 @@ def test_the_mcap_holds_the_very_messages_that_the_node_publishes(start, tmp_pat
     headers = [header_at((time - DELAY) / 1e9) for time in times]
     frames = list(zip(clip_frames(4), headers, strict=True))
     depths = [image_message(frame.millimetres, header) for frame, header in frames]
-    # Ahead of time too, so that no image has to wait for its depth.
-    for depth in depths:
-        robot.source("depth", Image).publish(depth)
+    # All of them over and over, so that on a slow machine depth is neither late nor thought dead.
+    publisher = robot.source("depth", Image)
+    robot.create_timer(0.3, lambda: [publisher.publish(depth) for depth in depths])
     robot.wait_for_status("obstacles", "depth_max_skew", EMPTY_ROOM)
     for index, (frame, header) in enumerate(frames):
-        robot.source("depth", Image).publish(depths[index])
         robot.source("image", Image).publish(image_message(frame.image, header))
         for name in TOPICS:
             live = wait_for(lambda name=name, header=header: robot.answer(name, header), name)
             recorded, offline = replayed[f"/wiry_detector/{name}"][index]
             same = live == offline
-            assert same and recorded == times[index], f"{name} of frame {index}"
+            assert same, f"{name} of frame {index}: {live!s:.2000} != {offline!s:.2000}"
+            assert recorded == times[index]
     assert replayed["/wiry_detector/detections"][-1][1].detections
     assert replayed["/wiry_detector/obstacles"][-1][1].width
 
