@@ -36,6 +36,7 @@ setup(
         "jinja2",
         "lightgbm>=4",
         "lz4",
+        "mapbox-earcut",
         "matplotlib",
         "mcap>=1.2.2",
         "numba>=0.56,!=0.58.0",  # that release accepts numpy 1.21, then refuses to import

@@ -8,6 +8,7 @@ import trimesh
 from test.core import drawn
 from wiry_detector import Detector
 from wiry_detector.data.labels.reading import read_labels
+from wiry_detector.training.training_set import read_training_set
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +72,15 @@ def test_the_faults_of_meshes_and_labels_are_listed_together(things, wiry, tmp_p
     done = wiry("train", *inputs, "-o", tmp_path / "m.npz")
     assert done.returncode == 1 and not (tmp_path / "m.npz").exists()
     assert all(name in done.stderr for name in ("empty.obj", "gone.ply", "outside", "2.png"))
+
+
+def test_backgrounds_whose_labels_mark_the_object_are_left_out(things, tmp_path):
+    drawn.write_set(tmp_path, 3)
+    own, other = (
+        read_training_set([], n, [tmp_path, things / "rooms"]) for n in ("Trestle", "cart")
+    )
+    assert (len(own.images), len(other.images)) == (8, 11)
+    assert any("(trestle) is learned as not the object" in note for note in other.notes)
 
 
 def test_a_mesh_needs_backgrounds(things, wiry, tmp_path):

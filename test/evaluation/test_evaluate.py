@@ -144,8 +144,13 @@ def test_a_cut_off_image_makes_the_result_partial(ladders, tmp_path):
 
 def test_bad_input_is_named_and_changes_no_file(ladders, tmp_path):
     labels, report = ladders / "annotations.json", tmp_path / "r.html"
-    report.write_text("earlier")
     before, command = labels.read_bytes(), ("evaluate", "-m", "ladder", "--report")
+    report.write_text("someone's page")
+    assert "not an earlier report" in refusal(*command, report, ladders)
+    report.unlink()
+    for _ in range(2):
+        figures(ladders, "-m", "ladder", "--report", report)
+    earlier = report.read_bytes()
     assert ".html" in refusal(*command, labels, ladders)
     assert "no such file" in refusal(*command, report, tmp_path / "gone")
     assert "cannot be written" in refusal(*command, labels / "r.html", ladders)
@@ -154,4 +159,4 @@ def test_bad_input_is_named_and_changes_no_file(ladders, tmp_path):
     assert labels.read_bytes() == before
     labels.write_bytes(before[:100])
     assert str(labels) in refusal(*command, report, ladders)
-    assert report.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 2
+    assert report.read_bytes() == earlier and len(list(tmp_path.iterdir())) == 2

@@ -12,6 +12,7 @@ from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.recordings.names import FrameName, NamedFrames
 from wiry_detector.data.recordings.opening import open_recording
 from wiry_detector.detections import Detections
+from wiry_detector.errors import InputError
 from wiry_detector.replay.choice import Shortlist, candidate
 from wiry_detector.replay.player import Follower
 
@@ -39,6 +40,21 @@ def test_frames_are_exact_and_come_with_guesses_that_training_reads(wiry, clip_b
     assert "new or empty folder" in wiry("frames", clip_bag, "-o", tmp_path / "set").error
     labels = tmp_path / "set" / "annotations.json"
     assert "holds labels" in wiry("detect", clip_bag, "-m", "ladder", "-o", labels).error
+
+
+def test_corrections_beside_the_guesses_win(wiry, clip_bag, tmp_path):
+    assert not wiry("frames", clip_bag, "-m", "ladder", "-n", 2, "-o", tmp_path / "set").error
+    assert all(a.score for one in read_labels(tmp_path / "set") for a in one.annotations)
+    document = json.loads((tmp_path / "set" / "annotations.json").read_text())
+    for entry in document["annotations"]:
+        entry["bbox"] = [1, 2, 30, 40]
+    (tmp_path / "set" / "corrected.json").write_text(json.dumps(document))
+    with pytest.raises(InputError, match="name one file"):
+        read_labels(tmp_path / "set")
+    del document["annotations"][0]["model_score"]
+    (tmp_path / "set" / "corrected.json").write_text(json.dumps(document))
+    boxes = {a.box for one in read_labels(tmp_path / "set") for a in one.annotations}
+    assert boxes == {(1, 2, 30, 40)}
 
 
 def test_each_view_is_taken_once_however_long_the_robot_stood(wiry, tmp_path):

@@ -10,6 +10,7 @@ from wiry_detector.data.meshes import read_mesh
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.training.stock import Stance, read_stock, sort_inputs
 
+BOX = trimesh.creation.box()
 TRIANGLE = "v 0 0 0\nv 1 0 0\nv 0 2 1\nf 1 2 3\n"
 
 
@@ -41,12 +42,31 @@ def test_every_format_gives_the_same_solid(tmp_path, kind):
         TRIANGLE.replace("\n", "\r\n"),
         TRIANGLE.replace(" ", "\t"),
         "# étagère\n".encode("cp1252") + TRIANGLE.encode(),
-        TRIANGLE.replace("1 2 3", "-3 -2 -1"),
+        TRIANGLE.replace("1 2 3", "-3 -2 -1") + "v 7 7 7\n",
+        TRIANGLE.replace("\n", "\r"),
+        TRIANGLE.replace("1 2 3", "1/1/1 2//2 \\\n 3/3  # a face"),
     ],
 )
 def test_an_obj_as_tools_save_it(tmp_path, text):
     triangles, _ = read_mesh(written(tmp_path / "a.obj", text))
     assert triangles.tolist() == [[[0, 0, 0], [1, 0, 0], [0, 2, 1]]]
+
+
+@pytest.mark.parametrize("name", ["u.obj", "u.ply"])
+def test_a_concave_face_stays_open(tmp_path, name):
+    corners = [(0, 0), (9, 0), (9, 9), (8, 9), (8, 1), (1, 1), (1, 9), (0, 9)]
+    obj = "".join(f"v {x} {y} 0\n" for x, y in corners) + "f 1 2 3 4 5 6 7 8\n"
+    ply = (
+        "ply\nformat ascii 1.0\ncomment étagère\nelement vertex 8\n"
+        + "".join(f"property float {axis}\n" for axis in "xyz")
+        + "element face 2\nproperty list uchar int vertex_indices\nend_header\n"
+        + "".join(f"{x} {y} 0\n" for x, y in corners)
+        + "8 0 1 2 3 4 5 6 7\n3 0 0 0\n"
+    )
+    triangles, _ = read_mesh(
+        written(tmp_path / name, obj if "obj" in name else ply.encode("cp1252"))
+    )
+    assert trimesh.triangles.area(triangles).sum() == pytest.approx(25)
 
 
 def test_a_glb_s_copies_are_put_in_their_places(tmp_path):
@@ -66,6 +86,11 @@ def test_a_glb_s_copies_are_put_in_their_places(tmp_path):
         ("a.obj", TRIANGLE.replace("0 2 1", "0 nan 1"), "not numbers"),
         ("a.obj", TRIANGLE.replace("1 2 3", "1 2 9"), "not a readable mesh"),
         ("a.stl", bytes(84), "empty mesh"),
+        ("a.stl", BOX.export(file_type="stl")[:-60], "cut off after 10 of its 12"),
+        ("a.stl", BOX.export(file_type="stl_ascii").rpartition("facet normal")[0], "cut off"),
+        ("a.ply", BOX.export(file_type="ply")[:-26], "cut off"),
+        ("a.ply", BOX.export(file_type="ply", encoding="ascii")[:-16], "cut off after 10"),
+        ("a.step", "ISO-10303-21;", "export OBJ"),
         ("a.glb", "glTF and nothing more", "not a readable mesh"),
         ("a.ply", "ply\nformat ascii 1.0\nelement face 5000001\nend_header\n", "5 million"),
     ],
@@ -116,7 +141,7 @@ def test_a_camera_height_needs_the_mesh_s_true_size(tmp_path):
 
 def test_a_cut_out_is_cropped_and_the_colour_under_its_holes_is_dropped(tmp_path):
     pixels = np.full((60, 60, 4), (0, 255, 0, 0), np.uint8)
-    pixels[10:40, 20:23] = (255, 0, 0, 255)
+    pixels[10:40, 20:23] = pixels[59, 59] = (255, 0, 0, 255)  # a bar and a speck
     Image.fromarray(pixels).save(tmp_path / "a.png")
     cutout = read_cutout(tmp_path / "a.png")
     assert cutout.shape == (36, 9, 4) and (cutout[..., 3] > 0).sum() == 90
@@ -136,6 +161,7 @@ def test_folders_are_told_apart_by_what_they_hold(tmp_path):
         folder.mkdir()
         Image.new("RGBA", (9, 9)).save(folder / "a.png")
     written(meshes / "a.obj", TRIANGLE)
+    written(cutouts / "readme.txt", "")
     written(labelled / "a.json", "{}")
     assert sort_inputs(folders) == ([meshes / "a.obj", cutouts / "a.png"], [labelled])
     written(labelled / "a.obj", TRIANGLE)

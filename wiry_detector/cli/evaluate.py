@@ -12,6 +12,7 @@ from wiry_detector.cli import options
 from wiry_detector.errors import MOST_LISTED, InputError
 
 PARTIAL, LIMIT_NOT_MET = 1, 3  # exit statuses; 2 is a wrong command line
+REPORT_MARK = b'<meta name="generator" content="wiry evaluate">'
 
 
 def _limit_option(meaning: str) -> Any:
@@ -67,6 +68,8 @@ def evaluate(
 
     if report and report.suffix.lower() not in (".html", ".htm"):  # so it can replace no input
         raise InputError(f"{report}: a report's name must end in .html")
+    if report and report.is_file() and REPORT_MARK not in report.read_bytes():
+        raise InputError(f"{report}: is there already, and is not an earlier report")
     limits = parse_limits(fail_under or [], fail_over or [])
     chosen = read_settings(
         params_file, params, min_score=min_score, heights=heights, threads=threads

@@ -29,14 +29,26 @@ for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label,
 
 
 def main() -> None:
-    # Ending by an exception, as Ctrl-C does, removes half-written outputs.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    signals: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        """Ending by an exception removes half-written outputs."""
+        signals.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
     warnings.filterwarnings("ignore", module="PIL|pycocotools")
     try:
         app()
     except (InputError, OSError) as error:
         typer.echo(f"wiry: {error}", err=True)
         sys.exit(1)
+    except Exception:
+        if not signals:
+            raise
+        sys.exit(128 + signals[0])  # compiled libraries turn our exception into one of their own
 
 
 if __name__ == "__main__":

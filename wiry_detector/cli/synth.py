@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wiry_detector.cli import teaching
-from wiry_detector.errors import InputError
+from wiry_detector.errors import Faults, InputError
 
 
 def synth(
@@ -37,8 +37,10 @@ def synth(
 
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output}: is there already, and is not an empty folder")
-    if others := sort_inputs(shapes)[1]:
-        raise InputError(f"{others[0]}: is not a mesh, a cut-out or a folder of them")
+    faults = Faults()
+    for other in sort_inputs(shapes)[1]:
+        faults.add(f"{other}: is not a mesh, a cut-out or a folder of them")
+    faults.raise_any()
     stance, unnamed = Stance(up, object_height, camera_height), output.resolve().name
     data, stock = read_inputs(shapes, label, unnamed, backgrounds or [], topic, stance)
     assert stock

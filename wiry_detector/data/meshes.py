@@ -1,6 +1,5 @@
 """Mesh files."""
 
-import io
 import json
 import logging
 import re
@@ -8,9 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from wiry_detector.data.mesh_formats import binary_stl_faces, read_glb, read_obj, read_ply, read_stl
 from wiry_detector.errors import InputError
 
-SUFFIXES = (".glb", ".obj", ".ply", ".stl")
+READERS = {".glb": read_glb, ".obj": read_obj, ".ply": read_ply, ".stl": read_stl}
+UNREAD = (".3mf", ".blend", ".dae", ".fbx", ".gltf", ".iges", ".igs", ".sldprt", ".step", ".stp")
 MAX_FACES = 5_000_000
 AMPLE_FACES = 100_000  # more than this only slows the drawing of a thing 200 pixels tall
 GRIDS = (1000, 700, 500, 350, 250)  # cells along the mesh; a wire thinner than one may vanish
@@ -22,25 +23,18 @@ logging.getLogger("trimesh").setLevel(logging.CRITICAL)
 
 def read_mesh(path: Path, most_faces: int = AMPLE_FACES) -> tuple[np.ndarray, np.ndarray]:
     """The (n, 3, 3) triangles, and for each the number of its body or material in the file."""
-    import trimesh
-
+    if (suffix := path.suffix.lower()) not in READERS:
+        raise InputError(f"{path}: is in a format that is not read; export OBJ, STL, PLY or GLB")
     try:
         _check_size(path, _stated_faces(path))
-        source, kind = _text_or_path(path), path.suffix.lower()[1:]
-        scene = trimesh.load_scene(source, file_type=kind, skip_materials=True, process=False)
-        placed = [
-            (scene.geometry[name], transform)
-            for transform, name in map(scene.graph.get, scene.graph.nodes_geometry)
-            if isinstance(scene.geometry[name], trimesh.Trimesh)
-        ]
-        _check_size(path, sum(len(body.faces) for body, _ in placed))
-        bodies = [trimesh.transform_points(b.vertices, to)[b.faces] for b, to in placed]
+        bodies = READERS[suffix](path)
+        _check_size(path, sum(map(len, bodies)))
     except InputError:
         raise
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror})") from error
     except Exception as error:  # trimesh's parsers fail in as many ways as a file can be wrong
-        raise InputError(f"{path}: is not a readable mesh ({error!r})") from error
+        raise InputError(f"{path}: is not a readable mesh ({error})") from error
     bodies = [body for body in bodies if len(body)]
     if not all(np.isfinite(body).all() for body in bodies):
         raise InputError(f"{path}: has corners that are not numbers")
@@ -48,13 +42,6 @@ def read_mesh(path: Path, most_faces: int = AMPLE_FACES) -> tuple[np.ndarray, np
         raise InputError(f"{path}: is an empty mesh (points and lines cannot be drawn, only faces)")
     numbers = np.repeat(np.arange(len(bodies)), [len(body) for body in bodies])
     return _thinned(np.vstack(bodies), numbers, most_faces)
-
-
-def _text_or_path(path: Path) -> io.BytesIO | Path:
-    """trimesh misreads a byte-order mark and tabs, and stops at names that are not UTF-8."""
-    if path.suffix.lower() not in FACE_LINES or _binary_stl_faces(path) is not None:
-        return path
-    return io.BytesIO(path.read_text("utf-8-sig", "replace").replace("\t", " ").encode())
 
 
 def _thinned(
@@ -93,17 +80,10 @@ def _stated_faces(path: Path) -> int:
             shapes = [p for mesh in header.get("meshes", []) for p in mesh["primitives"]]
             used = (shape.get("indices", shape["attributes"]["POSITION"]) for shape in shapes)
             return sum(header["accessors"][number]["count"] for number in used) // 3
-        if (binary_faces := _binary_stl_faces(path)) is not None:
+        if suffix == ".stl" and (binary_faces := binary_stl_faces(path)) is not None:
             return binary_faces
         count = 0
         while head and count <= MAX_FACES:
             count += len(re.findall(FACE_LINES[suffix], head))
             head = file.read(2**24)
         return count
-
-
-def _binary_stl_faces(path: Path) -> int | None:
-    with open(path, "rb") as file:
-        count = int.from_bytes(file.read(84)[80:], "little")
-    is_binary = path.suffix.lower() == ".stl" and path.stat().st_size == 84 + 50 * count
-    return count if is_binary else None

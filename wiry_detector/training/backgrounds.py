@@ -10,7 +10,8 @@ import numpy as np
 
 from wiry_detector.data.images import SUFFIXES, find_images, read_shape
 from wiry_detector.data.labels.annotation import LabelledImage
-from wiry_detector.data.labels.folders import files_below
+from wiry_detector.data.labels.folders import files_below, fold
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.likeness import signatures, thumbnail
 from wiry_detector.data.recordings.opening import is_recording, open_recording
 from wiry_detector.data.recordings.recording import Frame, Recording, Topics
@@ -25,14 +26,22 @@ SAME_VIEW = 0.97
 
 
 def read_backgrounds(
-    paths: Sequence[Path], labelled: set[Path], topic: str | None, faults: Faults, notes: list[str]
+    paths: Sequence[Path],
+    labelled: set[Path],
+    label: str | None,
+    topic: str | None,
+    faults: Faults,
+    notes: list[str],
 ) -> list[LabelledImage]:
-    """Images that are in `labelled`, by their resolved paths, are passed over."""
+    """Passed over are the images in `labelled`, by their resolved paths, and those in which a
+    folder's own labels mark a `label`."""
     images: list[LabelledImage] = []
     seen = set(labelled)
     for path in dict.fromkeys(paths):
         with faults.noting():
             files, recordings = _contents(path)
+            if any(file.resolve() not in seen for file in files):
+                seen |= _showing(path, label, notes)
             files = [file for file in files if file.resolve() not in seen]
             seen.update(file.resolve() for file in files)
             images += _some_images(path, files, faults, notes)
@@ -41,6 +50,21 @@ def read_backgrounds(
                     most = max(MOST_FRAMES // len(recordings), LEAST_FRAMES)
                     images += _varied_frames(recording, most, notes)
     return images
+
+
+def _showing(folder: Path, label: str | None, notes: list[str]) -> set[Path]:
+    try:
+        images = read_labels(folder, Faults())
+    except InputError:  # as a rule, backgrounds have no labels
+        return set()
+    names = {a.label for image in images for a in image.annotations}
+    own = {name for name in names if fold(name) == fold(label or "")}
+    showing = {i.path.resolve() for i in images if any(a.label in own for a in i.annotations)}
+    if showing:
+        notes.append(f"{folder}: {len(showing)} images show a {label}, and are no backgrounds.")
+    if others := ", ".join(sorted(names - own)):
+        notes.append(f"{folder}: what is labelled there ({others}) is learned as not the object.")
+    return showing
 
 
 def _contents(path: Path) -> tuple[list[Path], list[Path]]:

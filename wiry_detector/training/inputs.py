@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wiry_detector.data.labels.annotation import UNNAMED
 from wiry_detector.errors import Faults, InputError
-from wiry_detector.training.stock import Stance, Stock, read_stock, sort_inputs
+from wiry_detector.training.stock import MESH_SUFFIXES, Stance, Stock, read_stock, sort_inputs
 from wiry_detector.training.training_set import TrainingSet, read_training_set
 
 MIN_BACKGROUNDS = 2  # one to learn from and one to hold out
@@ -23,9 +23,9 @@ def read_inputs(
 ) -> tuple[TrainingSet, Stock | None]:
     """`unnamed` is what to call a class that nothing else names."""
     shapes, labelled = sort_inputs(paths)
+    if stance != Stance() and not any(path.suffix.lower() in MESH_SUFFIXES for path in shapes):
+        raise InputError("--up, --camera-height and --object-height need a mesh")
     if not shapes:
-        if stance != Stance():
-            raise InputError("--up, --camera-height and --object-height need a mesh")
         return _named(read_training_set(labelled, label, backgrounds, topic=topic), unnamed), None
     faults = Faults()
     stock = read_stock(shapes, stance, faults)

@@ -21,6 +21,7 @@ UPRIGHT = {
     "y": ((0, 0, 1), (1, 0, 0), (0, 1, 0)),
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
 }
+MESH_SUFFIXES = (*meshes.READERS, *meshes.UNREAD)
 LABEL_SIGNS = {".json", ".xml", ".yaml", ".yml", "labels", "masks"}
 LIKELY_HEIGHTS = (0.1, 6)  # metres
 FLATTEST = 0.02  # a mesh's height against its length
@@ -65,9 +66,9 @@ def sort_inputs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     shapes, labelled = [], []
     for path in paths:
         if path.is_dir():
-            found = _meshes_below(path) or find_cutouts(path)
+            found = _shapes_in(path)
         else:
-            found = [path] * (path.suffix.lower() in (*meshes.SUFFIXES, *images.SUFFIXES))
+            found = [path] * (path.suffix.lower() in (*MESH_SUFFIXES, *images.SUFFIXES))
         shapes += found
         labelled += [path] * (not found)
     return list(dict.fromkeys(shapes)), labelled
@@ -80,7 +81,7 @@ def read_stock(paths: Sequence[Path], stance: Stance, faults: Faults) -> Stock:
     notes: list[str] = []
     for path in paths:
         with faults.noting():
-            if path.suffix.lower() in meshes.SUFFIXES:
+            if path.suffix.lower() in MESH_SUFFIXES:
                 solids.append(_stand_mesh(path, stance, notes))
             else:
                 cutouts.append(_as_cutout(read_cutout(path)))
@@ -91,16 +92,21 @@ def read_stock(paths: Sequence[Path], stance: Stance, faults: Faults) -> Stock:
     return Stock(objects, cutouts, share, eye_height=stance.camera_height, notes=notes)
 
 
-def _meshes_below(folder: Path) -> list[Path]:
+def _shapes_in(folder: Path) -> list[Path]:
+    """The meshes below it, or else its cut-outs; none if it is a labelled set."""
     below = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
-    found = [path for path in below if path.suffix.lower() in meshes.SUFFIXES]
-    signs = (path for path in below if {path.suffix.lower(), path.name.lower()} & LABEL_SIGNS)
-    if found and (sign := next(signs, None)):
+    found = [path for path in below if path.suffix.lower() in meshes.READERS]
+    pictures = {
+        path.with_suffix(".txt") for path in below if path.suffix.lower() in images.SUFFIXES
+    }
+    signs = (p for p in below if {p.suffix.lower(), p.name.lower()} & LABEL_SIGNS or p in pictures)
+    sign = next(signs, None)
+    if found and sign:
         raise InputError(
             f"{folder}: holds both meshes ({found[0].name}) and what may be labels ({sign.name}); "
             "name the files to learn from"
         )
-    return found
+    return found or ([] if sign else find_cutouts(folder))
 
 
 def _stand_mesh(path: Path, stance: Stance, notes: list[str]) -> Mesh:

@@ -69,7 +69,7 @@ def read_training_set(
             keep_only(one, kept, notes)
     if chosen and data and is_whole and (n := sum(bool(i.objects) for i in images)) < min_images:
         faults.add(f"{source}: needs {min_images} images with a {chosen}, and has {n}")
-    images += read_backgrounds(backgrounds, labelled, topic, faults, notes)
+    images += read_backgrounds(backgrounds, labelled, kept, topic, faults, notes)
     check_images(images, faults)
     faults.raise_any()
     assert chosen

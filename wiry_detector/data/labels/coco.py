@@ -18,7 +18,10 @@ def is_coco(document: Any) -> bool:
 def is_guesswork(document: dict[str, Any]) -> bool:
     """Whether a detector wrote every annotation that there is."""
     entries = document.get("annotations") or []
-    return isinstance(entries, list) and all(isinstance(e, dict) and "score" in e for e in entries)
+    return isinstance(entries, list) and all(
+        isinstance(entry, dict) and ("score" in entry or "model_score" in entry)
+        for entry in entries
+    )
 
 
 def read(source: Source, documents: dict[Path, Any]) -> list[LabelledImage]:
@@ -80,5 +83,7 @@ def _annotation(name: str, label: str, entry: Any, shape: tuple[int, int]) -> An
     else:
         box = tuple(map(float, entry["bbox"]))
     crowd = bool(int(entry.get("iscrowd") or 0))
-    score = None if entry.get("score") is None else float(entry["score"])
-    return Annotation(name, label, box, segmentation, crowd, score)
+    score = entry.get("score", entry.get("model_score"))  # the second is `wiry frames`'s
+    return Annotation(
+        name, label, box, segmentation, crowd, None if score is None else float(score)
+    )

@@ -110,9 +110,18 @@ def _json_readers(source: Source) -> tuple[dict[str, Reader], list[str]]:
     if drawings:
         readers["labelme"] = partial(labelme.read, paths=drawings)
     if guesses:
-        documents = {usual: guesses[usual]} if usual in guesses else guesses
-        readers["guesses"] = partial(coco.read, documents=documents)
+        readers["guesses"] = partial(_read_guesses, usual=usual, documents=guesses)
     return readers, broken.found
+
+
+def _read_guesses(source: Source, usual: Path, documents: dict[Path, Any]) -> list[LabelledImage]:
+    # A corrected copy may keep its scores, and then cannot be told from the original.
+    rivals = [path.name for path in documents if path != usual and path.parent == usual.parent]
+    if usual in documents and rivals:
+        raise InputError(f"{usual}: holds a detector's guesses, as {rivals[0]} does; name one file")
+    return coco.read(
+        source, documents={usual: documents[usual]} if usual in documents else documents
+    )
 
 
 def _advice(data: Path) -> str:
