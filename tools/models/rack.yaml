@@ -1,5 +1,7 @@
-# As for the ladder, with fewer builds to learn.
-scenes: 9000
+# As for the ladder, with fewer builds to learn, and more in a room that looks like one.
+scenes: 10000
 keep: 0.91
-screen_samples: 900000
+empty_scenes: 3500
+screen_samples: 1200000
+outliner_samples: 130000
 outliner_side: 88

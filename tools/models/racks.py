@@ -1,4 +1,4 @@
-"""Wire shelving, and what is kept on it. Sizes are in metres."""
+"""Wire shelving, its look-alikes, and what is kept on them. Sizes are in metres."""
 
 from dataclasses import dataclass
 
@@ -57,6 +57,25 @@ def _shelf(build, corners, wire, pitch, lip, trussed) -> None:
         build.bar([start, start + depth], wire)
     for share in (1 / 3, 2 / 3):
         build.bar(corners[:2] + share * depth - Z * wire, wire * 1.6)
+
+
+def cupboard(random: np.random.Generator) -> Rack:
+    """What a rack is most easily confused with: a bookcase, or a cabinet with glazed doors."""
+    build, board = (
+        Joinery("wood|wood|light|dark|any", "same|same|dark|light"),
+        random.uniform(0.015, 0.04),
+    )
+    size, n_shelves = random.uniform((0.5, 0.22), (1.5, 0.5)), random.integers(3, 8)
+    levels = 0.06 + np.arange(n_shelves) * min(random.uniform(0.26, 0.45), 2 / (n_shelves - 1))
+    for level in levels:
+        build.block(Z * (level - board), (*size, board))
+    for x in np.linspace(-0.5, 0.5, random.integers(2, 4)) * size[0]:
+        build.block(X * x, (board, size[1], levels[-1]))
+    build.block(Y * size[1] / 2, (size[0], 0.01, levels[-1]), 1)
+    if random.random() < 0.35:
+        for x in np.linspace(-0.5, 0.5, random.integers(3, 6)) * size[0]:
+            build.block((x, -size[1] / 2, 0), (random.uniform(0.015, 0.05), 0.02, levels[-1]))
+    return Rack(build.mesh(), size, levels)
 
 
 def load(shelving: Rack, random: np.random.Generator) -> Mesh:

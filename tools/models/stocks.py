@@ -94,9 +94,9 @@ def any_seat(count: int) -> Arranger:
     return arrange
 
 
-def any_rack(count: int) -> Arranger:
+def any_rack(count: int, design=racks.rack) -> Arranger:
     random = np.random.default_rng(0)
-    made = [racks.rack(random) for _ in range(count)]
+    made = [design(random) for _ in range(count)]
     loads = [[racks.load(rack, random) for _ in range(3)] for rack in made]
 
     def arrange(random: np.random.Generator) -> Arrangement:
@@ -126,7 +126,10 @@ def seat_stock() -> Stock:
 
 def rack_stock() -> Stock:
     furniture = _others(*distractors.UNRELATED, distractors.railing, tables.table)
-    others = _mixed((0.25, any_ladder(150)), (0.25, any_seat(200)), (0.5, furniture))
+    cupboards = any_rack(200, racks.cupboard)
+    others = _mixed(
+        (0.15, any_ladder(150)), (0.2, any_seat(200)), (0.3, furniture), (0.35, cupboards)
+    )
     return Stock(any_rack(400), distractors=_as_clutter(others))
 
 
