@@ -74,8 +74,9 @@ def main(folder: Path) -> None:
     for number in range(4):
         write_bag(folder / "fleet" / f"run{number}", clip_messages(450, START + number * 10**12))
     os.sync()
-    one, two = (command(folder / "fleet", "-o", folder / f"{n}.json", "-j", n)[0] for n in (1, 2))
-    report("four bags of 450 frames, two jobs: times the rate of one", one / two, at_least=1.6)
+    for _ in range(3):  # one pair is at the mercy of the disk and of the machine's drift
+        one, two = (command(folder / "fleet", "-o", folder / f"{n}.json", "-j", n) for n in (1, 2))
+        report("four bags of 450 frames, two jobs: times the rate of one", one[0] / two[0], 1.6)
     same = (folder / "1.json").read_bytes() == (folder / "2.json").read_bytes()
     report("  the same bytes", same, at_least=1)
 
