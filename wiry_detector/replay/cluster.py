@@ -33,6 +33,8 @@ def on_cluster(
                 summary = future.result()
             except Exception as error:
                 summary = Summary(job.name, faults=[f"failed on the cluster: {error!r}"])
+            # A result that Dask still holds is made again if its worker dies, files and all.
+            future.release()
             if summary.frames and job.target and not job.target.exists():
                 fault = f"was replayed, but its worker does not share {job.target.parent}"
                 summary = Summary(job.name, faults=[fault])
