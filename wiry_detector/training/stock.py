@@ -12,7 +12,7 @@ from wiry_detector.data import images, meshes
 from wiry_detector.data.cutouts import find_cutouts, read_cutout
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.synthesis import distractors
-from wiry_detector.synthesis.shapes import Arranger, Mesh, Piece, one_of
+from wiry_detector.synthesis.shapes import Arrangement, Arranger, Mesh, one_of
 from wiry_detector.training.examples import Cutout, Picture
 
 # For each axis that may be up: the turn that makes it z.
@@ -28,14 +28,13 @@ FLATTEST = 0.02  # a mesh's height against its length
 CUTOUT_HEIGHT = 440  # pixels; twice what a level sees
 
 
-def _any_distractor(random: np.random.Generator) -> list[Piece]:
-    made = _distractors()
-    return [Piece(made[random.integers(len(made))], is_object=False)]
+def _any_distractor(random: np.random.Generator) -> Arrangement:
+    return _distractors()(random)
 
 
 @functools.cache
-def _distractors() -> list[Mesh]:
-    return distractors.build_many(distractors.ALL, 500)
+def _distractors() -> Arranger:
+    return one_of(distractors.build_many(distractors.ALL, 500), is_object=False)
 
 
 @dataclass(frozen=True)

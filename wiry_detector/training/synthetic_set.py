@@ -6,9 +6,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from pycocotools import mask as coco_mask
 
 from wiry_detector.data.atomic import filling
+from wiry_detector.data.labels.segmentation import encode
 from wiry_detector.training.examples import load_example
 from wiry_detector.training.scene import Scene
 from wiry_detector.training.scenes import FRAME_SHAPE, SceneMaker
@@ -50,18 +50,17 @@ def write_synthetic_set(
 def _annotations(scene: Scene) -> list[dict[str, Any]]:
     entries = []
     for instance in scene.instances:
-        mask = np.zeros(scene.shape, np.uint8, order="F")
+        mask = np.zeros(scene.shape, np.uint8)
         mask[instance.window] = instance.coverage >= min(MIN_COVERAGE, instance.coverage.max())
         x0, y0, x1, y1 = instance.box.round(2).tolist()
         if instance.coverage.any() and x1 > x0 and y1 > y0:
-            counts = coco_mask.encode(mask)["counts"].decode()
             entries.append(
                 {
                     "category_id": 1,
                     "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
                     "area": int(mask.sum()),
                     "iscrowd": int(not instance.counted),
-                    "segmentation": {"size": list(scene.shape), "counts": counts},
+                    "segmentation": encode(mask),
                 }
             )
     return entries
