@@ -7,8 +7,8 @@ from typing import Any
 import cv2
 import numpy as np
 
-from wiry_detector.cascade.model import Model
 from wiry_detector.cascade.pyramid import MAX_PIXELS, MIN_HEIGHT
+from wiry_detector.engine import Model
 from wiry_detector.errors import InputError
 
 MAX_HEIGHT = 100_000

@@ -1,5 +1,6 @@
 # How `wiry train` learns. A file given to --preset needs only the keys that it changes.
 
+preset: default         # the shipped preset that gives the keys which a file leaves out
 held_out: 0.15          # share of the images that set thresholds and scores, and train nothing
 open_outlines: true     # find the bars inside filled outlines; false learns them as drawn
 scenes: 7000            # varied scenes made from the other images

@@ -14,7 +14,7 @@ from wiry_detector.training.bars import finding
 from wiry_detector.training.bars.patches import View, cut_patch, from_blocks, to_blocks
 from wiry_detector.training.examples import load_example
 from wiry_detector.training.loading import load_examples
-from wiry_detector.training.settings import load_preset
+from wiry_detector.training.presets import load_preset
 from wiry_detector.training.workshop import Workshop
 
 

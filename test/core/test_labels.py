@@ -11,7 +11,7 @@ from wiry_detector.data.labels.annotation import Annotation, LabelledImage
 from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.errors import InputError
 from wiry_detector.training.examples import load_example
-from wiry_detector.training.settings import load_preset
+from wiry_detector.training.presets import load_preset
 from wiry_detector.training.training_set import read_training_set
 
 RING = np.zeros((5, 7), np.uint8)
@@ -181,8 +181,11 @@ def test_a_huge_label_file_is_refused_unread(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("kep: 0.9", "kep"),
-        ("keep: 9", "keep"),
+        ("kep: 0.9", "kep: is no setting of the default preset, which has .* keep, "),
+        ("keep: 9", "keep: must be a number at least 0.5 and at most 1, not 9"),
+        ("keep: .nan", "keep: must be"),
+        ("trees: [0]", "trees: must be a list .* each a whole number at least 1 .*, not 0"),
+        ("preset: best", "preset: is 'best', and must be one of default"),
         ("trees: [1]", "each phase"),
         ("a: [", "not YAML"),
         ("- 1", "name: value"),

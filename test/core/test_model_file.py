@@ -21,6 +21,7 @@ def changed_model(path, change):
 def test_a_model_survives_writing_and_loading(tmp_path):
     write_model(load_model("ladder"), tmp_path / "copy.npz")
     original, copy = (dict(np.load(p)) for p in (locate_model("ladder"), tmp_path / "copy.npz"))
+    assert json.loads(copy.pop("header").tobytes()) == json.loads(original.pop("header").tobytes())
     np.testing.assert_equal(copy, original)
 
 

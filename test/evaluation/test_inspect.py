@@ -9,8 +9,8 @@ from wiry_detector import Detector
 from wiry_detector.cascade import grid
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import SCORE_UNIT
-from wiry_detector.evaluation.inspection.look import look_at
-from wiry_detector.evaluation.inspection.probes import plane_name, walk_cell
+from wiry_detector.evaluation.inspection.cascade.look import look_at
+from wiry_detector.evaluation.inspection.cascade.probes import plane_name, walk_cell
 from wiry_detector.evaluation.sieve import Sieve
 from wiry_detector.resources import resource
 

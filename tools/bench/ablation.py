@@ -14,7 +14,7 @@ from wiry_detector import Detection, Detections, Detector
 from wiry_detector.cascade import boxes
 from wiry_detector.cascade.grid import SURVIVORS
 from wiry_detector.cascade.level import Level
-from wiry_detector.cascade.model import Model
+from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES, Pyramid
 from wiry_detector.cascade.repeats import without_repeats
 from wiry_detector.cascade.search import Candidate, Searcher
@@ -29,7 +29,7 @@ RETRAINED = {
 TYPICAL_VOTES = 40  # stands for a score of 0.5 where only votes count
 
 
-def early_stages(model: Model, screened: bool, image: np.ndarray) -> Detections:
+def early_stages(model: CascadeModel, screened: bool, image: np.ndarray) -> Detections:
     """The detector cut short after the votes or the screen. The survivors are the mask."""
     shape = image.shape[0], image.shape[1]
     pyramid, searcher = Pyramid(shape, *np.multiply(DEFAULT_SHARES, shape[0])), Searcher([model])

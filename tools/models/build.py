@@ -14,7 +14,7 @@ from wiry_detector.cli.teaching import progress_bar
 from wiry_detector.data.atomic import replacing
 from wiry_detector.data.model_file import write_model
 from wiry_detector.training import pipeline
-from wiry_detector.training.settings import load_preset
+from wiry_detector.training.presets import load_preset
 from wiry_detector.training.training_set import read_training_set
 
 

@@ -1,7 +1,7 @@
 """Everything that is learned about one kind of object."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from wiry_detector.cascade.network import Network
 from wiry_detector.cascade.phases import Phase, Trees
@@ -27,7 +27,9 @@ class Calibration(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class CascadeModel:
+    method: ClassVar[str] = "cascade"
+
     label: str
     cascade: Cascade
     screen: Network
@@ -35,3 +37,7 @@ class Model:
     calibration: Calibration
     smallest_share: float  # of the frame's height, among the objects trained on
     provenance: dict[str, Any] = field(default_factory=dict)  # settings, seed, training summary
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return (self.label,)

@@ -9,7 +9,7 @@ from scipy.special import expit
 from wiry_detector.cascade import boxes
 from wiry_detector.cascade.grid import SURVIVORS
 from wiry_detector.cascade.level import Level
-from wiry_detector.cascade.model import Model
+from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.outline import Outline, Outliner, paste
 from wiry_detector.cascade.screen import Screen
 from wiry_detector.detections import Detection
@@ -22,7 +22,7 @@ MIN_SCREEN_ODDS = -4.0
 class Candidate:
     """A box that passed the screen, with what the outliner needs from its level."""
 
-    model: Model
+    model: CascadeModel
     box: np.ndarray  # in the frame
     odds: float
     to_frame: np.ndarray  # the factors that take a box from the level to the frame
@@ -39,7 +39,7 @@ class Candidate:
 class Finding:
     """A candidate after the close look, with its final box and calibrated log-odds."""
 
-    model: Model
+    model: CascadeModel
     box: np.ndarray
     odds: float
     candidate: Candidate
@@ -61,7 +61,7 @@ class Finding:
 class Searcher:
     """Serves one thread."""
 
-    def __init__(self, models: Sequence[Model]) -> None:
+    def __init__(self, models: Sequence[CascadeModel]) -> None:
         self.stopwatch = Stopwatch()
         self._screens = {model: Screen(model.screen) for model in models}
         self._outliners = {model: Outliner(model.outliner) for model in models}

@@ -43,27 +43,25 @@ def inspect(
     from wiry_detector.data.atomic import replacing
     from wiry_detector.data.images import read_image, write_overlay
     from wiry_detector.data.model_file import locate_model
-    from wiry_detector.evaluation.inspection.facts import look_facts, model_facts
-    from wiry_detector.evaluation.inspection.look import look_at
-    from wiry_detector.evaluation.inspection.text import describe_look, describe_model
+    from wiry_detector.evaluation.inspection.inspector import common_facts
+    from wiry_detector.evaluation.inspection.inspectors import INSPECTORS
 
     detector = load_detector([model], 1, heights, min_score)
-    facts = model_facts(detector.models[0], locate_model(model))
+    inspector = INSPECTORS[detector.models[0].method](detector)
+    facts = common_facts(detector.models[0], locate_model(model)) | inspector.facts()
     if image is None:
         if output or pixel or heights or level is not None:
             raise InputError("-o, --pixel, --level and --heights need an IMAGE")
-        typer.echo(json.dumps(facts) if as_json else describe_model(facts))
+        typer.echo(json.dumps(facts) if as_json else inspector.describe(facts))
         return
-
-    from wiry_detector.evaluation.inspection.picture import draw_look
 
     frame, output = read_image(image), output or Path(f"{image.stem}.inspect.png")
     _check_output(output, image)
-    look = look_at(detector, frame, pixel, None if level is None else level - 1)
+    seen, picture = inspector.look(frame, pixel, None if level is None else level - 1)
     with replacing(output) as temporary:
-        write_overlay(temporary, draw_look(look))
-    facts |= look_facts(look)
-    typer.echo(json.dumps(facts) if as_json else describe_look(facts))
+        write_overlay(temporary, picture)
+    facts |= seen
+    typer.echo(json.dumps(facts) if as_json else inspector.describe_look(facts))
     typer.echo(f"Wrote {output}", err=True)
 
 

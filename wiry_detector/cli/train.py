@@ -2,14 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from wiry_detector.cli import teaching
 from wiry_detector.errors import InputError
-
-POOR_RECALL, MANY_FALSE_BOXES = 0.6, 0.5
 
 
 def train(
@@ -45,40 +43,22 @@ def train(
 
     from wiry_detector.data.atomic import replacing
     from wiry_detector.data.model_file import write_model
-    from wiry_detector.training import pipeline
-    from wiry_detector.training.inputs import read_inputs
-    from wiry_detector.training.settings import load_preset
+    from wiry_detector.training.lesson import Request
+    from wiry_detector.training.presets import PRESETS, load_preset
     from wiry_detector.training.stock import Stance
 
     if output.suffix.lower() != ".npz":  # which also keeps a slip from replacing the labels
         raise InputError(f"{output}: a model's name must end in .npz")
     settings, stance = load_preset(preset), Stance(up, object_height, camera_height)
-    examples, stock = read_inputs(data, label, output.stem, backgrounds or [], topic, stance)
+    request = Request(data, backgrounds or [], topic, label, output.stem, stance, seed)
+    lesson = PRESETS[settings.preset].lesson(request, settings)
     cv2.setNumThreads(1)  # training shares its scenes among the cores itself
     with replacing(output) as temporary:  # first, so that an unwritable place fails at once
-        typer.echo(f"Learning {examples.label}.")
-        for note in [*(stock.notes if stock else []), *examples.notes]:
-            typer.echo(note)
-        with teaching.progress_bar(pipeline.steps_for(examples)) as report:
-            model = pipeline.train(examples, settings, seed, report, stock)
+        for line in [f"Learning {lesson.label}.", *lesson.notes]:
+            typer.echo(line)
+        with teaching.progress_bar(lesson.steps) as report:
+            model = lesson.learn(report)
         write_model(model, temporary)
-    for line in _closing_words(model.provenance["summary"]["held_out"]):
+    for line in lesson.closing_words(model):
         typer.echo(line)
     typer.echo(f"Wrote {output}")
-
-
-def _closing_words(verdict: dict[str, Any]) -> list[str]:
-    images = (
-        "held-out backgrounds and renders over them" if verdict["rendered"] else "held-out images"
-    )
-    lines = [
-        f"On {verdict['images']} {images}: recall {verdict['recall']:.2f} of {verdict['objects']} "
-        f"objects, {verdict['false_boxes']:.2f} false boxes an image."
-    ]
-    if verdict["rendered"]:
-        lines.append("Renders are not photos: try the model on a few real ones.")
-    elif verdict["recall"] < POOR_RECALL:
-        lines.append("It misses many. Add images of the views that `wiry evaluate --report` shows.")
-    if verdict["false_boxes"] > MANY_FALSE_BOXES:
-        lines.append("It has many false boxes. Label every instance, and add --backgrounds.")
-    return lines

@@ -64,7 +64,7 @@ class Evaluation:
         entry |= {"partial": bool(self.faults), "faults": self.faults}
         entry["notes"] = [*self.notes, *_remarks(tally)]
         if boxes.n_images:
-            entry["cascade"] = dict(zip(("objects", "clutter"), tally.edges.kept(), strict=True))
+            entry["cascade"] = dict(zip(("objects", "clutter"), tally.edges_kept(), strict=True))
             entry["recall_by_height"] = [size._asdict() for size in boxes.by_size(tally.min_score)]
             entry["curve_75"] = [point._asdict() for point in boxes.by_cover.at(THRESHOLDS)]
         if tally.tracks:

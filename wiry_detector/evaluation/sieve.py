@@ -1,11 +1,13 @@
 """The cascade run a phase at a time, to see where each edge is dropped."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from wiry_detector.cascade.grid import SURVIVORS
 from wiry_detector.cascade.level import Level
+from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.pyramid import Pyramid
 from wiry_detector.detector import Detector
 
@@ -15,7 +17,8 @@ class Sieve:
 
     def __init__(self, detector: Detector) -> None:
         self.detector = detector
-        self.phases = detector.models[0].cascade.phases
+        self.cascade = cast(CascadeModel, detector.models[0]).cascade
+        self.phases = self.cascade.phases
         self._shape: tuple[int, int] | None = None
 
     def levels(self, frame: np.ndarray) -> Iterator[tuple[Level, np.ndarray]]:

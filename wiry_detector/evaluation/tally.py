@@ -7,7 +7,8 @@ from functools import cached_property
 
 from wiry_detector.data.model_file import locate_model
 from wiry_detector.detections import Detections
-from wiry_detector.detector import HEIGHT_SLACK, Detector
+from wiry_detector.detector import Detector
+from wiry_detector.engine import HEIGHT_SLACK
 from wiry_detector.evaluation.exhibits import Exhibits
 from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Figures
 from wiry_detector.evaluation.measures.boxes import BoxTally
@@ -28,9 +29,10 @@ class Tally:
         """`name` is the one that the detector's only model was loaded by."""
         self.name, self.detector = name, detector
         self.sha256 = hashlib.sha256(locate_model(name).read_bytes()).hexdigest()
-        self.label, self.min_score = detector.labels[0], detector.min_score
+        self.label, self.min_score = detector.models[0].label, detector.min_score
         self.classes: list[str] = []  # those of the labels that count as the model's object
-        self.boxes, self.outlines, self.edges = BoxTally(), OutlineTally(), EdgeTally(detector)
+        self.boxes, self.outlines = BoxTally(), OutlineTally()
+        self.edges = EdgeTally(detector) if detector.models[0].method == "cascade" else None
         self.timeline = Timeline()
         self.tracks: TrackTally | None = None
         self.exhibits = Exhibits(self.min_score) if illustrated else None
@@ -67,6 +69,10 @@ class Tally:
             self.exhibits.add_unlabelled(sample, accepted, sightings)
         self.timeline.add(span)
 
+    def edges_kept(self) -> tuple[list[float], list[float]]:
+        """The shares of object and of clutter edges after each phase, if there are phases."""
+        return self.edges.kept() if self.edges else ([], [])
+
     @cached_property
     def figures(self) -> Figures:
         """Those that could be measured, rounded as they are shown. Read it after the last `add`."""
@@ -84,7 +90,8 @@ class Tally:
         matches = match(*boxes)
         self.boxes.add(found, truth, matches)
         self.outlines.add(self.accepted(found), truth)
-        self.edges.add(sample.image, truth)
+        if self.edges:
+            self.edges.add(sample.image, truth)
         if self.exhibits:
             self.exhibits.add_labelled(sample, found, truth, matches)
         lowest = self.detector.heights_for(truth.upright_shape)[0] / HEIGHT_SLACK
@@ -107,8 +114,6 @@ class Tally:
             figures |= {"recall": coco.recall, "recall_75": thesis.recall}
         if boxes.heights and whole.found + whole.false:
             figures["precision"] = coco.precision
-        names = "object_edges_kept", "clutter_edges_kept"
-        figures |= {
-            name: own[-1] for name, own in zip(names, self.edges.kept(), strict=True) if own
-        }
+        kept = zip(("object_edges_kept", "clutter_edges_kept"), self.edges_kept(), strict=True)
+        figures |= {name: own[-1] for name, own in kept if own}
         return figures | self.outlines.figures()

@@ -9,12 +9,12 @@ from typing import Any
 import cv2
 
 from wiry_detector.arguments import height_range
-from wiry_detector.cascade.model import Model
 from wiry_detector.data.atomic import replacing
 from wiry_detector.data.model_file import load_model
 from wiry_detector.data.recordings.opening import open_recording
 from wiry_detector.data.recordings.recording import Topics
 from wiry_detector.detector import Detector
+from wiry_detector.engine import Model
 from wiry_detector.errors import InputError
 from wiry_detector.replay.player import Follower, Player
 from wiry_detector.replay.writers import JsonOutput, McapOutput, Output, Printer, VideoOutput
@@ -42,7 +42,7 @@ class Setup:
 
     @property
     def labels(self) -> list[str]:
-        return [model.label for model in self.models]
+        return [label for model in self.models for label in model.labels]
 
     @property
     def parameters(self) -> dict[str, Any]:

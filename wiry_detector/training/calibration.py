@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize
 
-from wiry_detector.cascade.model import Calibration, Model
+from wiry_detector.cascade.model import Calibration, CascadeModel
 from wiry_detector.cascade.repeats import without_repeats
 from wiry_detector.cascade.search import Searcher
 from wiry_detector.training.box_samples import SearchedScene, best_match
@@ -23,7 +23,7 @@ def vote_threshold(held_out: Sequence[SearchedScene], voted_out: float) -> float
     return float(np.quantile(proposed, voted_out)) if proposed else 0.0
 
 
-def calibrate(shop: Workshop, model: Model, held_out: Sequence[Scene]) -> Model:
+def calibrate(shop: Workshop, model: CascadeModel, held_out: Sequence[Scene]) -> CascadeModel:
     """Fit the weights of the evidence to whether boxes are right, and the snap to how well."""
     searchers = [Searcher([model]) for _ in range(shop.workers.threads)]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from wiry_detector.cascade.model import Calibration, Cascade, Model
+from wiry_detector.cascade.model import Calibration, Cascade, CascadeModel
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES
 from wiry_detector.errors import InputError
 from wiry_detector.training.box_samples import search_scenes
@@ -53,7 +53,7 @@ def train(
     seed: int = 0,
     report: Report = lambda *_: None,
     stock: Stock | None = None,
-) -> Model:
+) -> CascadeModel:
     """The same data, settings and seed give the same model, on any number of cores.
 
     With a stock, the data may be backgrounds alone.
@@ -92,7 +92,7 @@ def train(
     }
     provenance = {"settings": settings.model_dump(), "seed": seed, "summary": summary}
     share = _smallest_share([*growing, *held_out])
-    model = Model(data.label, cascade, screen, outliner, Calibration(), share, provenance)
+    model = CascadeModel(data.label, cascade, screen, outliner, Calibration(), share, provenance)
     empty = _make_scenes(shop, "held-out empty scenes", trial_maker.make_empty, 2 * n_trials)
     model = calibrate(shop, model, trials + empty)
     summary["held_out"] = asdict(held_out_verdict(shop, model, held_out, trial_maker))

@@ -1,20 +1,15 @@
-"""Training settings, and the preset files that hold them."""
+"""The settings of the default preset."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from wiry_detector.cascade.grid import CELL, REACH
-from wiry_detector.errors import InputError
-from wiry_detector.resources import resource
+from wiry_detector.training.preset_settings import PresetSettings
 
 
-class Settings(BaseModel):
+class Settings(PresetSettings):
     """config/presets/default.yaml explains each of these."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
     held_out: float = Field(gt=0, le=0.5)
     open_outlines: bool
@@ -37,26 +32,3 @@ class Settings(BaseModel):
         if len(self.apertures) != len(self.trees):
             raise ValueError("apertures and trees need an entry for each phase")
         return self
-
-
-def load_preset(name: str = "default") -> Settings:
-    """A shipped preset, or a YAML file laid over the default one."""
-    shipped = {path.stem: path for path in resource("config", "presets").glob("*.yaml")}
-    path = shipped.get(name) or Path(name).expanduser()
-    if not path.is_file():
-        raise InputError(f"{path}: no such preset (the shipped ones are: {', '.join(shipped)})")
-    try:
-        return Settings.model_validate(_read(shipped["default"]) | _read(path))
-    except ValidationError as error:
-        faults = (": ".join([*map(str, f["loc"][:1]), f["msg"]]) for f in error.errors())
-        raise InputError(f"{path}: {'; '.join(faults)}") from error
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        values = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: is not YAML ({' '.join(str(error).split())})") from error
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: must hold `name: value` lines")
-    return values

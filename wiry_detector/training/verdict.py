@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wiry_detector.cascade import boxes
-from wiry_detector.cascade.model import Model
+from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.detector import Detector
 from wiry_detector.training.examples import Example
 from wiry_detector.training.scenes import SceneMaker
@@ -26,7 +26,7 @@ class Verdict:
 
 
 def held_out_verdict(
-    shop: Workshop, model: Model, held_out: Sequence[Example], maker: SceneMaker
+    shop: Workshop, model: CascadeModel, held_out: Sequence[Example], maker: SceneMaker
 ) -> Verdict:
     rendered = all(cutout.crowd for example in held_out for cutout in example.cutouts)
     n_frames = max(shop.settings.scenes // 50, 10) if rendered else 0

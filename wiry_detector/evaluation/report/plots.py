@@ -82,7 +82,7 @@ def false_by_score(axes: Axes, tallies: Sequence[Tally]) -> None:
 def cascade_roc(axes: Axes, tallies: Sequence[Tally]) -> None:
     lowest = 1.0
     for number, tally in enumerate(tallies):
-        objects, clutter = tally.edges.kept()
+        objects, clutter = tally.edges_kept()
         if objects and clutter:
             axes.plot([1, *clutter], [1, *objects], color=colour(number), lw=_line_width(number))
             _number_points(axes, clutter, objects, number)
@@ -94,7 +94,7 @@ def cascade_roc(axes: Axes, tallies: Sequence[Tally]) -> None:
 
 def clutter_by_phase(axes: Axes, tallies: Sequence[Tally]) -> None:
     for number, tally in enumerate(tallies):
-        axes.plot([1, *tally.edges.kept()[1]], "o-", color=colour(number), lw=_line_width(number))
+        axes.plot([1, *tally.edges_kept()[1]], "o-", color=colour(number), lw=_line_width(number))
     axes.locator_params("x", integer=True)
     axes.set(xlabel="Phases passed", ylabel="Clutter edges kept", ylim=(0, 1.04))
     _in_percent(axes, "y")

@@ -14,8 +14,8 @@ from matplotlib.patches import Rectangle
 from wiry_detector import overlay
 from wiry_detector.cascade.grid import CELL, REACH, SURVIVOR_PLANES
 from wiry_detector.cascade.votes import BIN
-from wiry_detector.evaluation.inspection.look import LevelLook, Look
-from wiry_detector.evaluation.inspection.probes import PhaseWalk
+from wiry_detector.evaluation.inspection.cascade.look import LevelLook, Look
+from wiry_detector.evaluation.inspection.cascade.probes import PhaseWalk
 
 INCHES = 18
 STAGES_A_ROW, WALKS_A_ROW = 4, 5

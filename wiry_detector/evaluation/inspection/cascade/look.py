@@ -12,10 +12,9 @@ from wiry_detector.cascade.votes import WEIGHT, Ballot
 from wiry_detector.detections import Detections
 from wiry_detector.detector import Detector
 from wiry_detector.errors import InputError
-from wiry_detector.evaluation.inspection.probes import PhaseWalk, walk_cell
+from wiry_detector.evaluation.inspection.cascade.probes import PhaseWalk, walk_cell
+from wiry_detector.evaluation.inspection.inspector import Pixel
 from wiry_detector.evaluation.sieve import Sieve
-
-Pixel = tuple[int, int]  # x, y in the frame
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def look_at(
 
 def _look_at_level(sieve: Sieve, level: Level, image: np.ndarray, frame: np.ndarray) -> LevelLook:
     survivors = sieve.survivors(level)
-    votes, proposals = _count_votes(level, sieve.detector.models[0].cascade)
+    votes, proposals = _count_votes(level, sieve.cascade)
     scale = np.divide(image.shape[1::-1], frame.shape[1::-1])
     scores = level.grid.view(level.grid.scores).copy()
     return LevelLook(image, scale, survivors, scores, votes, proposals)

@@ -1,27 +1,19 @@
 """A model and a look at an image, as plain data."""
 
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 
 from wiry_detector.cascade.grid import CELL, SURVIVOR_PLANES
-from wiry_detector.cascade.model import Model
+from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.phases import SCORE_UNIT, Phase
 from wiry_detector.cascade.pyramid import SHORTEST, TALLEST
-from wiry_detector.evaluation.inspection.look import LevelLook, Look
-from wiry_detector.evaluation.inspection.probes import NEVER, PhaseWalk
+from wiry_detector.evaluation.inspection.cascade.look import LevelLook, Look
+from wiry_detector.evaluation.inspection.cascade.probes import NEVER, PhaseWalk
+from wiry_detector.evaluation.inspection.inspector import Facts
 
-Facts = dict[str, Any]
 
-
-def model_facts(model: Model, path: Path) -> Facts:
-    card, voters = path.with_suffix(".md"), model.cascade.voters
+def model_facts(model: CascadeModel) -> Facts:
+    voters = model.cascade.voters
     return {
-        "label": model.label,
-        "file": str(path),
-        "bytes": path.stat().st_size,
-        "card": card.read_text("utf-8-sig", "replace") if card.is_file() else None,
         "phases": [_phase_facts(phase) for phase in model.cascade.phases],
         "voters": {
             "trees": len(voters.leaves),
@@ -30,8 +22,6 @@ def model_facts(model: Model, path: Path) -> Facts:
         },
         "weights": {"screen": len(model.screen.weights), "outliner": len(model.outliner.weights)},
         "calibration": model.calibration._asdict(),
-        "smallest_share": model.smallest_share,
-        "provenance": model.provenance,
     }
 
 

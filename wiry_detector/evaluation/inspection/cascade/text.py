@@ -1,17 +1,14 @@
 """The facts of an inspection, for a terminal."""
 
-from collections.abc import Iterator
 from typing import Any
 
-from wiry_detector.evaluation.inspection.facts import Facts
+from wiry_detector.evaluation.inspection.inspector import Facts, describe_model
 from wiry_detector.evaluation.tables import columns, number
 
 
-def describe_model(facts: Facts) -> str:
+def describe_cascade(facts: Facts) -> str:
     voters, weights = facts["voters"], facts["weights"]
-    parts = [
-        ("Label", facts["label"]),
-        ("File", f"{facts['file']} ({facts['bytes'] / 1e6:.2f} MB)"),
+    rows = [
         ("Votes", f"{voters['trees']} trees of depth {voters['depth']}"),
         (
             "Networks",
@@ -19,13 +16,7 @@ def describe_model(facts: Facts) -> str:
         ),
         ("Smallest object", f"{facts['smallest_share']:.0%} of its image's height, in training"),
     ]
-    sections = [
-        (facts["card"] or "").strip(),
-        columns(parts, n_left=2),
-        _phases(facts),
-        columns(_flattened(facts["provenance"]), n_left=2),
-    ]
-    return "\n\n".join(filter(None, sections))
+    return describe_model(facts, rows, _phases(facts))
 
 
 def describe_look(facts: Facts) -> str:
@@ -66,17 +57,6 @@ def _held_out_edges(facts: Facts) -> list[list[str]]:
     except (KeyError, TypeError, ValueError):  # the format promises nothing about provenance
         return []
     return kept if len(kept) == len(facts["phases"]) else []
-
-
-def _flattened(entries: dict[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in entries.items():
-        if isinstance(value, dict):
-            yield f"{indent}{name}:", ""
-            yield from _flattened(value, indent + "  ")
-        elif name != "cells_left":  # which stands beside the phases
-            values = value if isinstance(value, list) else [value]
-            texts = (f"{one:.4g}" if isinstance(one, float) else str(one) for one in values)
-            yield indent + name, ", ".join(texts)
 
 
 def _levels(levels: list[Facts]) -> str:

@@ -1,0 +1,1 @@
+"""A cascade, and an image followed through its phases."""

@@ -1,0 +1,19 @@
+"""The methods that a model file may name."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from wiry_detector.cascade import storage as cascade_storage
+from wiry_detector.cascade.engine import CascadeEngine
+from wiry_detector.engine import Arrays, Engine, Header, Model
+
+
+class Method(NamedTuple):
+    engine: type[Engine]
+    pack: Callable[[Any], tuple[Header, Arrays]]
+    unpack: Callable[[Header, Arrays], Model]
+
+
+METHODS = {
+    "cascade": Method(CascadeEngine, cascade_storage.pack, cascade_storage.unpack),
+}

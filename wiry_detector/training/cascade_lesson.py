@@ -1,0 +1,47 @@
+"""Learning a cascade from labelled images, meshes or cut-outs."""
+
+from wiry_detector.cascade.model import CascadeModel
+from wiry_detector.engine import Model
+from wiry_detector.training import pipeline
+from wiry_detector.training.inputs import read_inputs
+from wiry_detector.training.lesson import Request
+from wiry_detector.training.settings import Settings
+from wiry_detector.training.workshop import Report
+
+POOR_RECALL, MANY_FALSE_BOXES = 0.6, 0.5
+
+
+class CascadeLesson:
+    def __init__(self, request: Request, settings: Settings) -> None:
+        self._settings, self._seed = settings, request.seed
+        self._data, self._stock = read_inputs(
+            request.data,
+            request.label,
+            request.unnamed,
+            request.backgrounds,
+            request.topic,
+            request.stance,
+        )
+        self.label = self._data.label
+        self.notes = [*(self._stock.notes if self._stock else []), *self._data.notes]
+        self.steps = pipeline.steps_for(self._data)
+
+    def learn(self, report: Report) -> CascadeModel:
+        return pipeline.train(self._data, self._settings, self._seed, report, self._stock)
+
+    def closing_words(self, model: Model) -> list[str]:
+        verdict = model.provenance["summary"]["held_out"]
+        images = "backgrounds and renders over them" if verdict["rendered"] else "images"
+        lines = [
+            f"On {verdict['images']} held-out {images}: recall {verdict['recall']:.2f} of "
+            f"{verdict['objects']} objects, {verdict['false_boxes']:.2f} false boxes an image."
+        ]
+        if verdict["rendered"]:
+            lines.append("Renders are not photos: try the model on a few real ones.")
+        elif verdict["recall"] < POOR_RECALL:
+            lines.append(
+                "It misses many. Add images of the views that `wiry evaluate --report` shows."
+            )
+        if verdict["false_boxes"] > MANY_FALSE_BOXES:
+            lines.append("It has many false boxes. Label every instance, and add --backgrounds.")
+        return lines

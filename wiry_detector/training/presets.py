@@ -1,0 +1,93 @@
+"""The ways of learning, and the files that hold their settings."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+from pydantic import ValidationError
+
+from wiry_detector.errors import InputError
+from wiry_detector.resources import resource
+from wiry_detector.training.cascade_lesson import CascadeLesson
+from wiry_detector.training.lesson import Lesson
+from wiry_detector.training.preset_settings import PresetSettings
+from wiry_detector.training.settings import Settings
+
+
+class Preset(NamedTuple):
+    settings: type[PresetSettings]
+    lesson: type[Lesson]
+
+
+PRESETS = {
+    "default": Preset(Settings, CascadeLesson),
+}
+
+
+def load_preset(name: str = "default") -> Any:
+    """A shipped preset, or a YAML file laid over the one that its `preset` key names."""
+    path = _shipped(name) if name in PRESETS else Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: no such preset (the shipped ones are: {', '.join(PRESETS)})")
+    own = _read(path)
+    base = own.get("preset", "default")
+    if not isinstance(base, str) or base not in PRESETS:
+        raise InputError(f"{path}: preset: is {base!r}, and must be one of {', '.join(PRESETS)}")
+    kind = PRESETS[base].settings
+    try:
+        return kind.model_validate(_read(_shipped(base)) | own)
+    except ValidationError as error:
+        faults = dict.fromkeys(_explain(fault, kind, base) for fault in error.errors())
+        raise InputError(f"{path}: {'; '.join(faults)}") from error
+
+
+def _shipped(name: str) -> Path:
+    return resource("config", "presets", f"{name}.yaml")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(path.read_bytes()) or {}
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: is not YAML ({' '.join(str(error).split())})") from error
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: must hold `name: value` lines")
+    return values
+
+
+def _explain(fault: Any, kind: type[PresetSettings], base: str) -> str:
+    if not fault["loc"]:
+        return fault["msg"].removeprefix("Value error, ")
+    name = fault["loc"][0]
+    if name not in kind.model_fields:
+        return (
+            f"{name}: is no setting of the {base} preset, which has {', '.join(kind.model_fields)}"
+        )
+    allowed = _allowed(kind.model_json_schema()["properties"][name])
+    return f"{name}: must be {allowed}, not {fault['input']!r}"
+
+
+def _allowed(schema: dict[str, Any]) -> str:
+    """A setting's JSON schema, in words."""
+    if "anyOf" in schema:
+        return " or ".join(map(_allowed, schema["anyOf"]))
+    if "enum" in schema:
+        return f"one of {', '.join(map(str, schema['enum']))}"
+    if "const" in schema:
+        return str(schema["const"])
+    if schema["type"] == "array":
+        least, most = schema.get("minItems", 0), schema.get("maxItems")
+        count = f"{least} to {most}" if most else f"{least} or more"
+        entry = schema.get("items") or schema["prefixItems"][0]
+        return f"a list of {count} entries, each {_allowed(entry)}"
+    kinds = {"integer": "a whole number", "number": "a number", "boolean": "true or false"}
+    limits = {
+        "minimum": "at least",
+        "exclusiveMinimum": "over",
+        "maximum": "at most",
+        "exclusiveMaximum": "under",
+    }
+    bounds = " and ".join(
+        f"{words} {schema[key]}" for key, words in limits.items() if key in schema
+    )
+    return f"{kinds.get(schema['type'], schema['type'])} {bounds}".strip()
