@@ -66,6 +66,17 @@ def write_ladders(folder):
     (folder / "annotations.json").write_text(json.dumps(document))
 
 
+def write_two_folders(folder):
+    """The ladder is found in two of three images with it, and in one of four without."""
+    image = ladder()[0]
+    blank = np.full_like(image, 120)
+    for name, images in {"with": [image, image, blank], "without": [image, *[blank] * 3]}.items():
+        (folder / name).mkdir(parents=True)
+        for number, pixels in enumerate(images):
+            cv2.imwrite(str(folder / name / f"{number}.bmp"), pixels)
+    return folder / "with", folder / "without"
+
+
 def write_variant(path, blind=False, **changes):
     """The ladder model with other fields. A blind one scores everything as nothing."""
     model = load_model("ladder")

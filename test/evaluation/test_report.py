@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from selenium import webdriver
 
-from test.evaluation.samples import figures, ladder, write_variant
+from test.evaluation.samples import figures, ladder, write_two_folders, write_variant
 from tools import bags
 from wiry_detector.evaluation import gallery
 
@@ -73,6 +73,7 @@ def test_a_labelled_set_shows_its_figures_plots_and_mistakes(browser, show, ladd
         "Precision and recall",
         "Recall by object size",
         "Found objects against false boxes",
+        "Presence ROC",
         "Cascade ROC",
         "Timeline",
     ]
@@ -109,6 +110,15 @@ def test_a_bag_shows_its_topic_and_tracks(browser, show, tmp_path):
     assert values(browser, ".tracks td:nth-child(3)") == ["5"]
     assert len(values(browser, "[data-gallery='Surest'] img")) == 1
     assert not values(browser, "#curves")
+
+
+def test_two_folders_show_the_roc_curve_and_the_wrong_images(browser, show, tmp_path):
+    with_it, without = write_two_folders(tmp_path)
+    show(with_it, "--backgrounds", without, "-m", "ladder")
+    assert values(browser, "#roc_area .value") == ["0.708"]
+    assert values(browser, "#curves img", "e.alt") == ["Presence ROC"]
+    assert values(browser, "[data-gallery='Worst misses'] bdi") == ["2.bmp"]
+    assert values(browser, "[data-gallery='Worst false alarms'] bdi") == [str(without / "0.bmp")]
 
 
 def test_a_set_with_no_objects_shows_no_ap(browser, show, ladders, relabel):

@@ -31,6 +31,14 @@ def evaluate(
             metavar="FILE", help="Labels of a recording's frames, or kept apart from DATA."
         ),
     ] = None,
+    backgrounds: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR|VIDEO|BAG",
+            help="Places without the object, for a ROC curve; may repeat. "
+            "If DATA has no labels, all its images show the object.",
+        ),
+    ] = None,
     label: Annotated[
         list[str] | None,
         typer.Option(
@@ -82,7 +90,8 @@ def evaluate(
     topics = Topics(topic, camera_info, depth, depth_camera_info)
     # First, so that an unwritable place fails at once.
     with replacing(report) if report else nullcontext() as temporary:
-        result = Run(tallies, chosen, label or [], _with_progress).evaluate(data, labels, topics)
+        run = Run(tallies, chosen, label or [], _with_progress)
+        result = run.evaluate(data, labels, topics, backgrounds or [])
         result.limits = limits
         if temporary:
             from wiry_detector.evaluation.report.page import write_report

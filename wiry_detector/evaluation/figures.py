@@ -30,6 +30,12 @@ GROUPS = {
         Figure("precision", "Precision", HIGH, "share of boxes that are right"),
         Figure("false_boxes", "False boxes", LOW, "false boxes an image"),
     ),
+    "Presence in an image": (
+        Figure("roc_area", "ROC area", HIGH, "1 if every image with the object outscores the rest"),
+        Figure("equal_error_rate", "Equal error rate", LOW, "where misses equal false alarms"),
+        Figure("images_found", "Images found", HIGH, "share with a box, of those with the object"),
+        Figure("false_alarms", "False alarms", LOW, "share with a box, of those without"),
+    ),
     "Outlines": (
         Figure("outline_precision", "Outline precision", HIGH, "marks within 3 px of an object"),
         Figure("outline_recall", "Outline recall", HIGH, "true outline within 3 px of a mark"),

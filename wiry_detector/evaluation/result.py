@@ -19,6 +19,7 @@ class Evaluation:
     limits: list[Limit] = field(default_factory=list)
     labels: str | None = None
     topic: str | None = None
+    backgrounds: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)  # any makes the result partial
 
@@ -29,6 +30,9 @@ class Evaluation:
     @property
     def extent(self) -> str:
         whole = self.tallies[0].timeline.whole
+        if self.tallies[0].has_only_image_labels:
+            n_with, n_without = map(self.tallies[0].presence.count, (True, False))
+            return f"{counted(n_with, 'image')} with the object and {n_without:,} without"
         if not self.is_recording:
             return counted(whole.frames, "labelled image" if whole.labelled_frames else "image")
         labelled = f", {whole.labelled_frames:,} of them labelled" if whole.labelled_frames else ""
@@ -72,7 +76,16 @@ class Evaluation:
             entry["tracks"] = [asdict(record) for record in tally.tracks.records]
         if tally.tracks or not boxes.n_images:
             entry["timeline"] = [asdict(span) for span in tally.timeline.spans]
-        return _rounded(entry)
+        return _rounded(entry) | self._presence(tally)
+
+    def _presence(self, tally: Tally) -> dict[str, Any]:
+        """Not rounded, since scores crowd together near 0 and 1."""
+        presence = tally.presence
+        entry: dict[str, Any] = {"backgrounds": self.backgrounds} if self.backgrounds else {}
+        if presence.has_both_kinds:
+            entry |= {"images_with": presence.count(True), "images_without": presence.count(False)}
+            entry["roc"] = [point._asdict() for point in presence.roc().points()]
+        return entry
 
 
 def counted(count: int, noun: str) -> str:

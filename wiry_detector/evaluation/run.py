@@ -1,6 +1,8 @@
 """Runs models over images or a recording, in one pass."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from wiry_detector.data.images import find_images, read_image
 from wiry_detector.data.labels.annotation import LabelledImage
 from wiry_detector.data.recordings.opening import open_recording
 from wiry_detector.data.recordings.recording import Recording, Topics
+from wiry_detector.data.two_folders import images_apart_from
 from wiry_detector.detections import Detections
 from wiry_detector.errors import InputError
 from wiry_detector.evaluation.classes import choose_classes
@@ -41,41 +44,79 @@ class Run:
             watch,
         )
         self._followers = [Follower(tally.detector, settings) for tally in tallies]
+        self._numbers = itertools.count(1)
 
     def evaluate(
-        self, data: Path, labels: Path | None = None, topics: Topics | None = None
+        self,
+        data: Path,
+        labels: Path | None = None,
+        topics: Topics | None = None,
+        backgrounds: Sequence[Path] = (),
     ) -> Evaluation:
+        """With `backgrounds`, which lack the object, all of an unlabelled `data` shows it."""
         result = Evaluation(str(data), self._tallies, labels=str(labels) if labels else None)
+        result.backgrounds = [str(path) for path in backgrounds]
+        filmed = {path: film for path in backgrounds if (film := recording_in(path))}
         if path := recording_in(data):
+            if backgrounds:
+                raise InputError(f"{data}: --backgrounds needs images here; see `wiry frames`")
             with open_recording(path, topics) as recording:
                 self._replay(recording, labels, result)
-        elif topics not in (None, Topics()):
+        elif topics not in (None, Topics()) and not filmed:
             raise InputError(f"{data}: is not a bag, so it has no topics")
         else:
-            self._go_through_images(data, labels, result)
+            folders = [path for path in backgrounds if path not in filmed]
+            with ExitStack() as stack:
+                films = dict.fromkeys(film.resolve() for film in filmed.values())
+                recordings = [stack.enter_context(open_recording(one, topics)) for one in films]
+                self._go_through_images(data, labels, folders, result)
+                for recording in recordings:
+                    self._go_through_background(recording, result)
         if not self._tallies[0].timeline.spans:
             raise InputError(result.faults[0] if result.faults else f"{data}: holds no images")
         return result
 
-    def _go_through_images(self, data: Path, labels: Path | None, result: Evaluation) -> None:
-        labelled = read_image_labels(data, labels, result.notes)
+    def _go_through_images(
+        self, data: Path, labels: Path | None, backgrounds: Sequence[Path], result: Evaluation
+    ) -> None:
+        notes: list[str] = []
+        labelled = read_image_labels(data, labels, notes)
+        result.notes += notes if labelled or not result.backgrounds else []
         self._choose_classes(labelled, labels or data, result.notes)
-        entries: Sequence[tuple[Path, LabelledImage | None]] = (
-            [(path, None) for path in find_images([data])]
-            if labelled is None
-            else [(image.path, image) for image in labelled]
-        )
+        entries: list[tuple[Path, LabelledImage | None, bool | None]]
+        if labelled is None:
+            shows = True if result.backgrounds else None
+            paths = images_apart_from([data], backgrounds) if shows else find_images([data])
+            entries = [(path, None, shows) for path in paths]
+        else:
+            entries = [(image.path, image, None) for image in labelled]
+        known = {path.resolve() for path, *_ in entries}
+        without = images_apart_from(backgrounds, [data])
+        entries += [(path, None, False) for path in without if path.resolve() not in known]
         folder = data if data.is_dir() else data.parent
-        for number, (path, own) in enumerate(self._watch(entries, len(entries)), 1):
+        for path, own, shows in self._watch(entries, len(entries)):
             name = path.relative_to(folder) if path.is_relative_to(folder) else path
             try:
-                sample = Sample(str(name), read_image(path), number, own, self._settings.rotation)
-                found = self._detect(sample)
+                self._judge(str(name), read_image(path), own, shows)
             except InputError as error:
                 result.faults.append(f"{path}: {str(error).removeprefix(f'{path}: ')}")
-                continue
-            for tally, detections in zip(self._tallies, found, strict=True):
-                tally.add(sample, detections)
+
+    def _go_through_background(self, recording: Recording, result: Evaluation) -> None:
+        player = Player(recording, self._settings)
+        for shot in self._watch(player.shots(), recording.n_frames):
+            self._judge(f"{recording.path.name}, {shot.elapsed:.2f} s", shot.image, None, False)
+        result.faults += [f"{recording.path}: {fault}" for fault in player.faults]
+
+    def _judge(
+        self, name: str, image: np.ndarray, labels: LabelledImage | None, shows: bool | None
+    ) -> None:
+        if shows is False and self._tallies[0].classes:  # beside boxes, its own count as false
+            labels, shows = LabelledImage(Path(name), image.shape[:2]), None
+        sample = Sample(
+            name, _bgr(image), next(self._numbers), labels, self._settings.rotation, shows
+        )
+        for tally, detections in zip(self._tallies, self._detect(sample), strict=True):
+            tally.add(sample, detections)
 
     def _replay(self, recording: Recording, labels: Path | None, result: Evaluation) -> None:
         labelled = FrameLabels(labels, recording, result.notes) if labels else None
@@ -98,7 +139,7 @@ class Run:
 
     def _detect(self, sample: Sample) -> list[Detections]:
         for tally in self._tallies:
-            tally.detector.min_score = tally.lowest_score(sample.labels is not None)
+            tally.detector.min_score = tally.lowest_score(sample)
         return [follower.detect(sample.image) for follower in self._followers]
 
     def _choose_classes(

@@ -14,3 +14,4 @@ class Sample:
     time: float  # seconds into the recording, or the image's number
     labels: LabelledImage | None = None
     rotation: int = 0  # degrees clockwise that make it upright
+    shows: bool | None = None  # whether the object is in it, where that is its only label

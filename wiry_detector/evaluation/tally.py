@@ -15,8 +15,10 @@ from wiry_detector.evaluation.measures.boxes import BoxTally
 from wiry_detector.evaluation.measures.edges import EdgeTally
 from wiry_detector.evaluation.measures.matching import FALSE, match
 from wiry_detector.evaluation.measures.outlines import OutlineTally
+from wiry_detector.evaluation.measures.presence import PresenceTally
 from wiry_detector.evaluation.measures.timeline import Span, Timeline
 from wiry_detector.evaluation.measures.tracks import TrackTally, metres
+from wiry_detector.evaluation.presence_exhibits import PresenceExhibits
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.truth import Truth
 from wiry_detector.scene.scene import Sighting
@@ -33,14 +35,21 @@ class Tally:
         self.classes: list[str] = []  # those of the labels that count as the model's object
         self.boxes, self.outlines = BoxTally(), OutlineTally()
         self.edges = EdgeTally(detector) if detector.models[0].method == "cascade" else None
-        self.timeline = Timeline()
+        self.presence, self.timeline = PresenceTally(), Timeline()
         self.tracks: TrackTally | None = None
         self.exhibits = Exhibits(self.min_score) if illustrated else None
+        self.presence_exhibits = PresenceExhibits(self.min_score) if illustrated else None
         self.n_too_small = self.n_unmasked = self.n_crowds = 0
 
-    def lowest_score(self, is_labelled: bool) -> float:
+    def lowest_score(self, sample: Sample) -> float:
         """Where the search must stop, for `add` to be given all that it needs."""
-        return min(LOWEST_SCORE, self.min_score) if is_labelled else self.min_score
+        if sample.shows is not None:
+            return 0.0
+        return min(LOWEST_SCORE, self.min_score) if sample.labels else self.min_score
+
+    @property
+    def has_only_image_labels(self) -> bool:
+        return bool(self.presence.shows) and not self.boxes.n_images
 
     def accepted(self, found: Detections) -> Detections:
         return Detections((one for one in found if one.score >= self.min_score), found.frame_shape)
@@ -62,6 +71,10 @@ class Tally:
             span = self._judge(
                 sample, found, Truth(sample.labels, self.classes, sample.rotation), span
             )
+        elif sample.shows is not None:
+            self.presence.add(sample.shows, found[0].score if found else 0.0)
+            if self.presence_exhibits:
+                self.presence_exhibits.add(sample, found)
         if sightings is not None:
             self.tracks = self.tracks or TrackTally()
             self.tracks.add(sample.time, sightings)
@@ -78,7 +91,8 @@ class Tally:
         """Those that could be measured, rounded as they are shown. Read it after the last `add`."""
         whole = self.timeline.whole
         figures = self._labelled_figures() if self.boxes.n_images else {}
-        if self.tracks or not self.boxes.n_images:
+        figures |= self.presence.figures(self.min_score)
+        if self.tracks or not (self.boxes.n_images or self.presence.has_both_kinds):
             figures["detections"] = whole.detections
             figures["detections_per_frame"] = whole.detections / whole.frames
             figures["frames_with_detections"] = whole.frames_with_detections / whole.frames
@@ -89,6 +103,8 @@ class Tally:
         boxes = ([one.box for one in own] for own in (found, truth.objects, truth.crowds))
         matches = match(*boxes)
         self.boxes.add(found, truth, matches)
+        if truth.objects or not truth.crowds:
+            self.presence.add(bool(truth.objects), found[0].score if found else 0.0)
         self.outlines.add(self.accepted(found), truth)
         if self.edges:
             self.edges.add(sample.image, truth)

@@ -9,6 +9,7 @@ from wiry_detector.evaluation.tables import columns, number
 from wiry_detector.evaluation.tally import Tally
 
 MOST_SPANS, MOST_TRACKS = 10, 20
+ROC_SCORES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 TRACK_HEADS = (
     "Track",
     "Seen (s)",
@@ -29,6 +30,8 @@ def describe(evaluation: Evaluation) -> str:
     for tally in tallies:
         if evaluation.is_recording:
             sections += [_over_time(tally), *_tracks(tally)]
+        elif tally.has_only_image_labels and tally.presence.has_both_kinds:
+            sections.append(_roc(tally))
     return "\n\n".join(filter(None, [*sections, "\n".join(evaluation.remarks())]))
 
 
@@ -61,6 +64,16 @@ def _figures(tallies: Sequence[Tally]) -> str:
             meanings.append(figure.meaning)
     lines = zip(columns(rows).split("\n"), meanings, strict=False)
     return "\n".join(f"{line}   {meaning}".rstrip() for line, meaning in lines)
+
+
+def _roc(tally: Tally) -> str:
+    scores, found, false = zip(*map(tally.presence.at, ROC_SCORES), strict=True)
+    rows = [
+        ["--min-score", *scores],
+        ["images_found", *(number(share, ".3f") for share in found)],
+        ["false_alarms", *(number(share, ".3f") for share in false)],
+    ]
+    return f"{tally.name} along its ROC curve\n{columns(rows)}"
 
 
 def _over_time(tally: Tally) -> str:

@@ -23,6 +23,10 @@ HEADLINES = (
     "confirmed_tracks",
     "nearest_first_sight",
     "longest_dropout",
+    "roc_area",
+    "equal_error_rate",
+    "images_found",
+    "false_alarms",
     "frames_with_detections",
     "detections",
     "detections_per_frame",
@@ -40,6 +44,11 @@ PLOTS: dict[plots.Plot, tuple[str, str]] = {
         "A box is right if it covers 75% of an object's. The dot is the threshold in use.",
     ),
     plots.false_by_score: ("False boxes by threshold", "The dot is the threshold in use."),
+    plots.presence_roc: (
+        "Presence ROC",
+        "Each image is judged by its best score. The dot is the threshold in use, and the errors "
+        "are equal on the dashed line.",
+    ),
     plots.cascade_roc: (
         "Cascade ROC",
         "The edges left after each numbered phase. Top left is best.",
@@ -94,6 +103,8 @@ def _plots(measured: Sequence[str]) -> Iterator[plots.Plot]:
         yield from (plots.precision_recall, plots.recall_by_size, plots.found_against_false)
     elif "false_boxes" in measured:
         yield plots.false_by_score
+    if "roc_area" in measured:
+        yield plots.presence_roc
     if "clutter_edges_kept" in measured:
         yield plots.cascade_roc if "object_edges_kept" in measured else plots.clutter_by_phase
 

@@ -79,6 +79,18 @@ def false_by_score(axes: Axes, tallies: Sequence[Tally]) -> None:
     axes.set(xlim=(0, 1), ylim=(-0.02 * top, top))
 
 
+def presence_roc(axes: Axes, tallies: Sequence[Tally]) -> None:
+    axes.plot([0, 1], [1, 0], "--", color=INK, lw=0.6)
+    for number, tally in enumerate(tallies):
+        if tally.presence.has_both_kinds:
+            roc, chosen = tally.presence.roc(), tally.presence.at(tally.min_score)
+            width = _line_width(number)
+            axes.plot(roc.false_alarms, roc.images_found, color=colour(number), lw=width)
+            _mark(axes, chosen.false_alarms, chosen.images_found, number)
+    axes.set(xlabel="False alarms", ylabel="Images found", xlim=(-0.02, 1.02), ylim=(0, 1.04))
+    _in_percent(axes, "xy")
+
+
 def cascade_roc(axes: Axes, tallies: Sequence[Tally]) -> None:
     lowest = 1.0
     for number, tally in enumerate(tallies):
@@ -128,8 +140,11 @@ def _draw_sweep(
     steps = "steps-post" if x == "score" else "default"
     axes.plot(xs, ys, color=colour(number), lw=_line_width(number), drawstyle=steps)
     if y != "precision" or chosen.recall or chosen.false_boxes:
-        at = getattr(chosen, x), getattr(chosen, y)
-        axes.plot(*at, "o", ms=8, color=colour(number), mec="white", zorder=3, clip_on=False)
+        _mark(axes, getattr(chosen, x), getattr(chosen, y), number)
+
+
+def _mark(axes: Axes, x: float, y: float, number: int) -> None:
+    axes.plot(x, y, "o", ms=8, color=colour(number), mec="white", zorder=3, clip_on=False)
 
 
 def _line_width(number: int) -> float:
