@@ -15,6 +15,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -87,6 +88,15 @@ class NodeProcess:
     @property
     def log(self) -> str:
         return os.pread(self._log.fileno(), 10**7, 0).decode(errors="replace")
+
+    @property
+    def shared_memory(self) -> set[Path]:
+        """The files that Fast DDS has locked for this process, and removes when it leaves."""
+        held = set()
+        for link in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with suppress(FileNotFoundError):
+                held.add(link.readlink())
+        return {path for path in held if path.match("/dev/shm/fast*_el")}
 
     def wait_until_ready(self) -> None:
         wait_for(

@@ -41,6 +41,7 @@ def robots():
 
         def start(*ros_args, **parameters):
             node = stack.enter_context(NodeProcess(*ros_args, **parameters))
+            stack.callback(lambda: print(node.log))  # which pytest shows after a failure
             robot = stack.enter_context(Robot(node))
             if parameters.get("autostart", True):
                 node.wait_until_ready()

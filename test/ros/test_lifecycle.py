@@ -6,6 +6,7 @@ import time
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
+from rclpy.utilities import get_rmw_implementation_identifier
 from rosgraph_msgs.msg import Clock
 from visualization_msgs.msg import Marker
 
@@ -74,11 +75,15 @@ def test_a_looping_bag_resets_tracks_and_keeps_the_mounting(start, simulated):
 
 
 def assert_stops_quietly(node, number):
+    locks = node.shared_memory
+    assert locks or "fastrtps" not in get_rmw_implementation_identifier()
     node.process.send_signal(number)
     time.sleep(0.01)
     node.process.send_signal(signal.SIGINT)
     assert node.process.wait(20) == 0
     assert "Traceback" not in node.log and "terminate" not in node.log
+    # Any that is left shows that DDS took the exit for a crash, which can deafen the next node.
+    assert not [lock for lock in locks if lock.exists()]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -12,7 +12,8 @@ from typing import Any, NoReturn
 from wiry_detector.errors import InputError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_SECONDS_TO_CLEAN_UP = 0.7
+_SECONDS_TO_STOP_SPINNING = 0.7
+_SECONDS_TO_LEAVE = 3.0  # `ros2 launch` loses patience after 5
 
 
 def detector() -> NoReturn:
@@ -44,19 +45,20 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
 
     # By default the worker may wait 5 ms for the executor after each of its kernels.
     sys.setswitchinterval(0.0002)
-    stopping = threading.Event()
+    stopping, nodes = threading.Event(), list[Any]()
 
     def work() -> None:
         # Threads inherit this, which leaves only the main thread to be woken by a signal.
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         code = 1
         try:
-            _spin(create_node, stopping)
+            _spin(create_node, nodes, stopping)
             code = 0
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
         except Exception:
-            sys.excepthook(*sys.exc_info())
+            if not stopping.is_set():  # after which the node may be destroyed under this thread
+                sys.excepthook(*sys.exc_info())
         finally:
             exit_codes.put(code)
 
@@ -64,31 +66,41 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
     thread.start()
     code = exit_codes.get()
     stopping.set()
-    thread.join(_SECONDS_TO_CLEAN_UP)
+    thread.join(_SECONDS_TO_STOP_SPINNING)
+    leaving = threading.Thread(target=_leave_dds, args=[nodes], name="leaving", daemon=True)
+    leaving.start()
+    leaving.join(_SECONDS_TO_LEAVE)
     sys.stdout.flush()
     sys.stderr.flush()
     # A compiler cannot be interrupted, and Python's own exit can crash beside a running one.
     os._exit(code)
 
 
-def _spin(create_node: Callable[[], Any], stopping: threading.Event) -> None:
+def _spin(create_node: Callable[[], Any], nodes: list[Any], stopping: threading.Event) -> None:
     import rclpy
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    nodes.append(node := create_node())
+    if hasattr(node, "autostart"):
+        node.autostart()
+    # numba leaves so many objects behind that one full collection would cost several frames.
+    gc.collect()
+    gc.freeze()
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
     try:
-        node = create_node()
-        # numba leaves so many objects behind that one full collection would cost several frames.
-        gc.collect()
-        gc.freeze()
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        try:
-            # Each node has a timer that ends the wait several times a second.
-            while not stopping.is_set():
-                executor.spin_once()
-        finally:
-            node.destroy_node()
+        # Each node has a timer that ends the wait several times a second.
+        while not stopping.is_set():
+            executor.spin_once()
     finally:
-        rclpy.shutdown()
+        executor.shutdown()
+
+
+def _leave_dds(nodes: list[Any]) -> None:
+    """Fast DDS takes an exit without this for a crash. The camera's driver may then go on writing
+    to the dead node's shared memory, and the next node is matched but gets no image."""
+    for node in nodes:
+        node.destroy_node()
+        node.context.shutdown()

@@ -27,7 +27,11 @@ class DetectorNode(LifecycleNode):
         self._feed: CameraFeed | None = None
         self._failure = ""
         self._health = Health(self.get_logger())
-        self._options = Parameters(self, self._apply)
+        try:
+            self._options = Parameters(self, self._apply)
+        except InputError:
+            self.destroy_node()
+            raise
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # A node that waits for /clock must still say what it is waiting for.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
@@ -36,6 +40,9 @@ class DetectorNode(LifecycleNode):
         for service in self.services:
             if service.srv_type is ChangeState:
                 service.callback = _refusing_impossible_transitions(service.callback)
+
+    def autostart(self) -> None:
+        """Apart from `__init__`, so that a node which fails or is stopped here can be destroyed."""
         if self._options.settings.autostart:
             if self.trigger_configure() != TransitionCallbackReturn.SUCCESS:
                 raise InputError(self._failure)
@@ -80,6 +87,8 @@ class DetectorNode(LifecycleNode):
     def destroy_node(self) -> None:
         self.on_cleanup(None)
         super().destroy_node()
+        # rclpy leaves this to the garbage collector, and it keeps the node in DDS.
+        self._state_machine.destroy_when_not_in_use()
 
     def _apply(self, settings: NodeSettings, changed: set[str]) -> None:
         # Setting the same path again reloads it, which picks up a retrained file.
