@@ -58,7 +58,7 @@ def test_synth_writes_a_set_whose_masks_fill_their_boxes(things, wiry, tmp_path,
 def test_synth_leaves_a_folder_with_files_alone(things, wiry, tmp_path):
     (tmp_path / "annotations.json").write_text("mine")
     done = wiry("synth", things / "trestle.stl", "--backgrounds", things / "rooms", "-o", tmp_path)
-    assert done.returncode == 1 and "not an empty folder" in done.stderr
+    assert done.returncode == 1 and "new or empty folder" in done.stderr
     assert (tmp_path / "annotations.json").read_text() == "mine"
 
 

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from wiry_detector.errors import InputError
+from wiry_detector.limits import MAX_PIXELS
 
 SHORTEST, TALLEST = 96, 192  # the heights that one level is responsible for, in its own pixels
 DEFAULT_SHARES = (0.2, 2.5)  # of the frame's height
 MIN_HEIGHT = 16
-MAX_PIXELS = 64_000_000
 
 
 def level_scales(low: float, high: float) -> list[float]:

@@ -26,19 +26,15 @@ def label(
     ] = "facebook/sam-vit-base",
 ) -> None:
     """Turn boxes into masks with SAM, and draw a contact sheet to check them by."""
-    from rich.console import Console
-    from rich.progress import Progress
-
+    from wiry_detector.cli import progress
     from wiry_detector.labelling.job import plan
     from wiry_detector.labelling.sam import Sam
 
     job = plan(data, label, output)
     for note in [*job.notes, f"Boxes to outline: {job.n_boxes}."]:
         typer.echo(note)
-    console = Console(stderr=True)
-    with Progress(console=console, disable=not console.is_terminal) as bar:
-        task = bar.add_task("outlining", total=job.n_boxes)
-        n_doubtful = job.run(lambda: Sam(sam), sam, lambda: bar.advance(task))
+    with progress.bar("Outlining", job.n_boxes) as update:
+        n_doubtful = job.run(lambda: Sam(sam), sam, lambda: update(advance=1))
     sheets = ", ".join(map(str, job.sheets))
     typer.echo(
         f"Wrote {output}\nCheck the masks in {sheets}; doubtful ones come first: {n_doubtful}."

@@ -16,6 +16,7 @@ from wiry_detector.cli.label import label
 from wiry_detector.cli.synth import synth
 from wiry_detector.cli.train import train
 from wiry_detector.errors import InputError
+from wiry_detector.limits import limit_opencv
 
 app = typer.Typer(
     help="Find ladders, chairs, racks and other wiry objects in camera images.",
@@ -39,6 +40,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
+    limit_opencv()
     warnings.filterwarnings("ignore", module="PIL|pycocotools")
     try:
         app()

@@ -1,14 +1,12 @@
 """`wiry detect` on bags and videos: runs the jobs, and says how each went."""
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 import typer
-from rich.console import Console
-from rich.progress import Progress as Bar
 
+from wiry_detector.cli.progress import bar
 from wiry_detector.errors import Faults
 from wiry_detector.replay.cluster import on_cluster
 from wiry_detector.replay.fleet import run_plan
@@ -44,11 +42,10 @@ def write_recordings(
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    with Bar(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task("Frames", total=None)
+    with bar("Frames") as update:
 
         def show(player: Player) -> None:
-            bar.update(task, completed=player.n_frames, total=player.recording.n_frames or None)
+            update(completed=player.n_frames, total=player.recording.n_frames or None)
 
         yield show
 

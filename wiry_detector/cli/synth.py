@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from wiry_detector.cli import teaching
-from wiry_detector.errors import Faults, InputError
+from wiry_detector.errors import Faults
 
 
 def synth(
@@ -31,12 +31,13 @@ def synth(
     object_height: teaching.ObjectHeight = None,
 ) -> None:
     """Render scenes such as `wiry train` makes of a mesh, and write them as a COCO set."""
+    from wiry_detector.cli import progress
+    from wiry_detector.data.atomic import check_empty
     from wiry_detector.training.inputs import read_inputs
     from wiry_detector.training.stock import Stance, sort_inputs
     from wiry_detector.training.synthetic_set import write_synthetic_set
 
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
-        raise InputError(f"{output}: is there already, and is not an empty folder")
+    check_empty(output)
     faults = Faults()
     for other in sort_inputs(shapes)[1]:
         faults.add(f"{other}: is not a mesh, a cut-out or a folder of them")
@@ -46,6 +47,6 @@ def synth(
     assert stock
     for note in [*stock.notes, *data.notes]:
         typer.echo(note)
-    with teaching.progress_bar({"scenes": 1}) as report:
+    with progress.by_steps({"scenes": 1}) as report:
         n_objects = write_synthetic_set(output, data, stock, count, seed, report)
     typer.echo(f"Wrote {count} images with {n_objects} objects to {output}")

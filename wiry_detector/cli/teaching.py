@@ -1,8 +1,6 @@
-"""The options and the progress bar that `wiry train` and `wiry synth` share."""
+"""The options that `wiry train` and `wiry synth` share."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -60,26 +58,3 @@ ObjectHeight = Annotated[
         rich_help_panel=MESH_PANEL,
     ),
 ]
-
-
-@contextmanager
-def progress_bar(steps: dict[str, int]) -> Iterator[Callable[[str, float], None]]:
-    from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
-    with Progress(
-        *columns, console=console, refresh_per_second=2, disable=not console.is_terminal
-    ) as bar:
-        task, started = bar.add_task("", total=sum(steps.values())), set[str]()
-
-        def report(step: str, done: float) -> None:
-            before = sum(list(steps.values())[: list(steps).index(step)])
-            bar.update(task, description=f"{step:9}", completed=before + done * steps[step])
-            if bar.disable and step not in started:  # a log gets a line for each step instead
-                started.add(step)
-                console.print(f"{before / sum(steps.values()):4.0%} {step}")
-
-        yield report
-        bar.update(task, description="done", completed=sum(steps.values()))

@@ -41,6 +41,7 @@ def train(
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import cv2
 
+    from wiry_detector.cli import progress
     from wiry_detector.data.atomic import replacing
     from wiry_detector.data.model_file import write_model
     from wiry_detector.training.lesson import Request
@@ -56,7 +57,7 @@ def train(
     with replacing(output) as temporary:  # first, so that an unwritable place fails at once
         for line in [f"Learning {lesson.label}.", *lesson.notes]:
             typer.echo(line)
-        with teaching.progress_bar(lesson.steps) as report:
+        with progress.by_steps(lesson.steps) as report:
             model = lesson.learn(report)
         write_model(model, temporary)
     for line in lesson.closing_words(model):

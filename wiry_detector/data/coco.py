@@ -11,9 +11,9 @@ from typing import Any, TextIO
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from wiry_detector.data.label_set import Entry
 from wiry_detector.detections import Detection, Detections
 
-Entry = dict[str, Any]
 # No other writer breaks the line here, so a file that starts thus has not been through one.
 _OPENING = '{"info": {"description": "Detections by wiry_detector"\n'
 

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from wiry_detector.cascade.pyramid import MAX_PIXELS
+from wiry_detector.data.bit_depth import to_8_bits
 from wiry_detector.errors import InputError
+from wiry_detector.limits import MAX_PIXELS
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
@@ -34,10 +35,7 @@ def read_image(path: Path, content: bytes | None = None, least_side: int = 0) ->
         if image.mode == "F":
             raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
         if image.mode.startswith("I"):
-            deep = np.asarray(image).clip(0, None)
-            # Cameras put 10 or 12 bits into 16, so scale by the bits in use.
-            shift = max(int(deep.max()).bit_length() - 8, 0)
-            return cv2.cvtColor((deep >> shift).astype(np.uint8), cv2.COLOR_GRAY2BGR)
+            return cv2.cvtColor(to_8_bits(np.asarray(image).clip(0, None)), cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 

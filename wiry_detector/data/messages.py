@@ -9,8 +9,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from wiry_detector.cascade.pyramid import MAX_PIXELS
+from wiry_detector.data.bit_depth import to_8_bits
 from wiry_detector.errors import InputError
+from wiry_detector.limits import MAX_PIXELS
 
 # ROS names a mosaic by its top-left 2x2 block, OpenCV by the block one pixel in.
 _BAYER = {
@@ -45,6 +46,7 @@ _YUV_TO_BGR = np.array(
     [[1.164, 2.018, 0.0, -276.928], [1.164, -0.391, -0.813, 135.488], [1.164, 0.0, 1.596, -222.912]]
 )
 _DEPTH_SAMPLES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4"}
+_TOO_LARGE = f"over {MAX_PIXELS // 10**6} megapixels"
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
 
@@ -86,7 +88,7 @@ def _check_size(width: int, height: int) -> None:
     if width == 0 or height == 0:
         raise InputError(f"the image is empty ({width}x{height})")
     if width * height > MAX_PIXELS:
-        raise InputError(f"a {width}x{height} image is over {MAX_PIXELS // 10**6} megapixels")
+        raise InputError(f"a {width}x{height} image is {_TOO_LARGE}")
 
 
 def _pixels(message: Any, sample: str, n_channels: int, n_rows: int) -> np.ndarray:
@@ -125,10 +127,7 @@ def _converted(pixels: np.ndarray, conversion: int | None) -> np.ndarray:
     if conversion in _BAYER.values() and min(pixels.shape) < 3:
         raise InputError("a Bayer image needs at least 3x3 pixels")
     if pixels.dtype == np.uint16:
-        # Cameras put 10, 12 or 14 bits in a 16-bit image without saying so.
-        brightest = int(pixels.max())
-        n_bits = next(n for n in (8, 10, 12, 14, 16) if brightest < 2**n)
-        pixels = (pixels >> (n_bits - 8)).astype(np.uint8)
+        pixels = to_8_bits(pixels)
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
@@ -174,7 +173,9 @@ def _decompressed(data: bytes, name: str) -> np.ndarray:
     try:
         # Unchanged also means that an EXIF rotation is ignored, as CameraInfo ignores it.
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    except cv2.error:
+    except cv2.error as error:
+        if "CV_IO_MAX_IMAGE" in str(error):  # see `limit_opencv`
+            raise InputError(f"the compressed image ('{name}') is {_TOO_LARGE}") from error
         pixels = None
     if pixels is None:
         raise InputError(f"the compressed image ('{name}') is damaged or of an unknown kind")

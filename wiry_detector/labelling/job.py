@@ -1,6 +1,5 @@
 """From a set with boxes to a COCO set with masks, and its contact sheet."""
 
-import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -11,6 +10,7 @@ from pycocotools import mask as coco_mask
 
 from wiry_detector.data.atomic import filling
 from wiry_detector.data.images import is_photo, write_overlay
+from wiry_detector.data.label_set import LabelSet
 from wiry_detector.data.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
 from wiry_detector.data.labels.checks import check_images
 from wiry_detector.data.labels.classes import count_classes, keep_class
@@ -41,29 +41,23 @@ class Job:
         """Write the outputs, and return the number of doubtful masks. `model` is SAM's name."""
         # First, so that an unwritable place fails before the model is fetched.
         with filling(self.output.parent) as scratch:
-            sam, tiles, entries = load(), list[contact_sheet.Tile](), list[dict[str, Any]]()
-            categories = {label: n for n, label in enumerate(count_classes(self.images), 1)}
-            for image_id, image in enumerate(self.images, 1):
-                outlined = _outline(sam, image, len(entries) + 1, tiles, advance)
+            sam, tiles = load(), list[contact_sheet.Tile]()
+            description = f"Masks marked mask_by are model-labelled, by {model}"
+            labels = LabelSet(count_classes(self.images), description)
+            for image in self.images:
+                labels.add_image(self._file_name(image), image.shape)
+                outlined = _outline(sam, image, len(labels.annotations) + 1, tiles, advance)
                 for annotation, is_new in outlined:
-                    entry = {"id": len(entries) + 1, "image_id": image_id}
-                    entries.append(entry | _entry(annotation, image, categories))
-                    entries[-1] |= {"mask_by": model} if is_new else {}
-            document = {
-                "info": {"description": f"Masks marked mask_by are model-labelled, by {model}"},
-                "images": [self._image_entry(n, image) for n, image in enumerate(self.images, 1)],
-                "categories": [{"id": n, "name": label} for label, n in categories.items()],
-                "annotations": entries,
-            }
-            (scratch / self.output.name).write_text(json.dumps(document))
+                    mark = {"mask_by": model} if is_new else {}
+                    labels.add_object(annotation.label, _entry(annotation, image) | mark)
+            labels.write(scratch / self.output.name)
             for path, page in zip(self.sheets, contact_sheet.pages(tiles), strict=True):
                 write_overlay(scratch / path.name, page)
         return sum(bool(tile.doubt) for tile in tiles)
 
-    def _image_entry(self, number: int, image: LabelledImage) -> dict[str, Any]:
+    def _file_name(self, image: LabelledImage) -> str:
         path = image.path.parent.resolve() / image.path.name
-        name, (height, width) = os.path.relpath(path, self.output.parent.resolve()), image.shape
-        return {"id": number, "file_name": name, "width": width, "height": height}
+        return os.path.relpath(path, self.output.parent.resolve())
 
 
 def plan(data: Path, label: str | None, output: Path) -> Job:
@@ -132,11 +126,8 @@ def _outline(
     return outlined
 
 
-def _entry(
-    annotation: Annotation, image: LabelledImage, categories: dict[str, int]
-) -> dict[str, Any]:
+def _entry(annotation: Annotation, image: LabelledImage) -> dict[str, Any]:
     return {
-        "category_id": categories[annotation.label],
         "bbox": list(annotation.box),
         "area": int(coco_mask.area(annotation.runs(image.shape))),
         "iscrowd": int(annotation.crowd),

@@ -1,6 +1,5 @@
 """Pulls frames out of recordings: one pass to choose them, and one to write them."""
 
-import json
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -8,8 +7,9 @@ from pathlib import Path
 
 import cv2
 
-from wiry_detector.data.atomic import check_writable, filling
-from wiry_detector.data.coco import Entry, annotation_entry
+from wiry_detector.data.atomic import check_empty, filling
+from wiry_detector.data.coco import annotation_entry
+from wiry_detector.data.label_set import Entry, LabelSet
 from wiry_detector.data.recordings.names import WALL_CLOCK
 from wiry_detector.data.recordings.opening import open_recording
 from wiry_detector.detections import Detections
@@ -24,6 +24,7 @@ from wiry_detector.scene.upright import detect_upright
 
 _SECONDS_APART = 0.5
 _LOWEST_SCORE = 0.05
+_GUESSES = "Model-labelled by wiry_detector: guesses to correct"
 
 
 class Puller:
@@ -31,9 +32,7 @@ class Puller:
 
     def __init__(self, recordings: Sequence[Path], setup: Setup, folder: Path) -> None:
         check_outside([folder], recordings)
-        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise InputError(f"{folder}: must be a new or empty folder, so that no label is lost")
-        check_writable(folder)
+        check_empty(folder)
         self.faults = Faults()
         self._recordings, self._setup, self._folder = recordings, setup, folder
         self._detector = setup.detector() if setup.models else None
@@ -67,14 +66,14 @@ class Puller:
         if not reasons:
             self.faults.raise_any()
             raise InputError("no frame was chosen: all are blank, or the count is 0")
-        guesses = _Guesses(self._setup.labels)
+        guesses = LabelSet(self._setup.labels, _GUESSES)
         with filling(self._folder) as scratch:
             (scratch / "images").mkdir()
             for number, path in enumerate(self._recordings):
                 if chosen := {index: why for (n, index), why in reasons.items() if n == number}:
                     self._write_frames(path, chosen, scratch, guesses)
             if self._detector:
-                (scratch / "annotations.json").write_text(guesses.text())
+                guesses.write(scratch / "annotations.json")
         return Counter(reasons.values())
 
     def _survey(
@@ -110,7 +109,7 @@ class Puller:
             raise InputError(f"{path}: its frames would be named as those of {other}; rename one")
 
     def _write_frames(
-        self, path: Path, reasons: dict[int, str], scratch: Path, guesses: "_Guesses"
+        self, path: Path, reasons: dict[int, str], scratch: Path, guesses: LabelSet
     ) -> None:
         settings, last = self._setup.settings, max(reasons)
         with open_recording(path, self._setup.topics) as recording:
@@ -120,11 +119,18 @@ class Puller:
                     (scratch / name).write_bytes(cv2.imencode(".png", image)[1].tobytes())
                     if self._detector:
                         self._detector.min_score = settings.min_score
-                        about = frame_entry(frame, os.path.relpath(path, self._folder))
                         found = detect_upright(self._detector, image, settings.rotation)
-                        guesses.add(name, found, about | {"reason": reasons[frame.index]})
+                        about = frame_entry(frame, os.path.relpath(path, self._folder))
+                        _add_guesses(guesses, name, found, about | {"reason": reasons[frame.index]})
                 if frame.index == last:
                     break
+
+
+def _add_guesses(guesses: LabelSet, name: str, detections: Detections, about: Entry) -> None:
+    """With no `score`, by which detections are told from labels."""
+    guesses.add_image(name, detections.frame_shape, about)
+    for found in detections:
+        guesses.add_object(found.label, {"model_score": found.score} | annotation_entry(found))
 
 
 class _LeadUps:
@@ -143,35 +149,3 @@ class _LeadUps:
     def missed(self) -> list[str]:
         met = {moment for _, moment, _ in self.frames}
         return [moment.text for moment in self.moments if moment not in met]
-
-
-class _Guesses:
-    """A COCO set to correct. It has no `score`, by which detections are told from labels."""
-
-    def __init__(self, labels: Sequence[str]) -> None:
-        self._labels = list(dict.fromkeys(labels))
-        self._images: list[Entry] = []
-        self._annotations: list[Entry] = []
-
-    def add(self, file_name: str, detections: Detections, about: Entry) -> None:
-        (height, width), image_id = detections.frame_shape, len(self._images) + 1
-        image = {"id": image_id, "file_name": file_name, "width": width, "height": height}
-        self._images.append(image | about)
-        for found in detections:
-            ids = {"id": len(self._annotations) + 1, "image_id": image_id}
-            guess = {"category_id": self._labels.index(found.label) + 1, "model_score": found.score}
-            self._annotations.append(ids | guess | annotation_entry(found))
-
-    def text(self) -> str:
-        return json.dumps(
-            {
-                "info": {"description": "Model-labelled by wiry_detector: guesses to correct"},
-                "licenses": [],
-                "categories": [
-                    {"id": n, "name": label, "supercategory": ""}
-                    for n, label in enumerate(self._labels, 1)
-                ],
-                "images": self._images,
-                "annotations": self._annotations,
-            }
-        )

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from wiry_detector.data.coco import CocoWriter, Entry
+from wiry_detector.data.coco import CocoWriter
+from wiry_detector.data.label_set import Entry
 from wiry_detector.data.mcap_writer import McapWriter, new
 from wiry_detector.data.recordings.recording import Frame
 from wiry_detector.data.video import VideoWriter

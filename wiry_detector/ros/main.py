@@ -10,6 +10,7 @@ from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from wiry_detector.errors import InputError
+from wiry_detector.limits import limit_opencv
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_TO_STOP_SPINNING = 0.7
@@ -42,6 +43,7 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
     # numpy's BLAS would start a spinning thread on every core, and nothing here needs it.
     for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
         os.environ.setdefault(name, "1")
+    limit_opencv()
 
     # By default the worker may wait 5 ms for the executor after each of its kernels.
     sys.setswitchinterval(0.0002)

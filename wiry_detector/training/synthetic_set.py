@@ -1,6 +1,5 @@
 """Rendered frames, written as a COCO set."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,11 @@ import cv2
 import numpy as np
 
 from wiry_detector.data.atomic import filling
+from wiry_detector.data.label_set import LabelSet
 from wiry_detector.data.labels.segmentation import encode
 from wiry_detector.training.examples import load_example
 from wiry_detector.training.scene import Scene
-from wiry_detector.training.scenes import FRAME_SHAPE, SceneMaker
+from wiry_detector.training.scenes import SceneMaker
 from wiry_detector.training.stock import Stock
 from wiry_detector.training.training_set import TrainingSet
 from wiry_detector.training.workshop import Report
@@ -24,27 +24,19 @@ def write_synthetic_set(
 ) -> int:
     """Write `images/` and `annotations.json`, all or nothing. Returns the number of objects."""
     maker = SceneMaker([load_example(image) for image in backgrounds.images], stock)
-    (height, width), images, annotations = FRAME_SHAPE, [], []
+    labels = LabelSet([backgrounds.label], "Rendered by wiry_detector")
     with filling(folder) as temporary:
         (temporary / "images").mkdir()
         for number in range(1, count + 1):
-            scene, name = (
-                maker.make_frame(np.random.default_rng([seed, number])),
-                f"{number:06}.jpg",
-            )
-            (temporary / "images" / name).write_bytes(
-                cv2.imencode(".jpg", scene.image)[1].tobytes()
-            )
-            images.append({"id": number, "file_name": name, "width": width, "height": height})
-            annotations += [{"image_id": number, **entry} for entry in _annotations(scene)]
+            scene = maker.make_frame(np.random.default_rng([seed, number]))
+            path = temporary / "images" / f"{number:06}.jpg"
+            path.write_bytes(cv2.imencode(".jpg", scene.image)[1].tobytes())
+            labels.add_image(path.name, scene.shape)
+            for entry in _annotations(scene):
+                labels.add_object(backgrounds.label, entry)
             report("scenes", number / count)
-        document = {
-            "images": images,
-            "categories": [{"id": 1, "name": backgrounds.label}],
-            "annotations": [{"id": n, **entry} for n, entry in enumerate(annotations, 1)],
-        }
-        (temporary / "annotations.json").write_text(json.dumps(document))
-    return sum(not entry["iscrowd"] for entry in annotations)
+        labels.write(temporary / "annotations.json")
+    return sum(not entry["iscrowd"] for entry in labels.annotations)
 
 
 def _annotations(scene: Scene) -> list[dict[str, Any]]:
@@ -56,7 +48,6 @@ def _annotations(scene: Scene) -> list[dict[str, Any]]:
         if instance.coverage.any() and x1 > x0 and y1 > y0:
             entries.append(
                 {
-                    "category_id": 1,
                     "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
                     "area": int(mask.sum()),
                     "iscrowd": int(not instance.counted),

@@ -7,9 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from wiry_detector.cascade.pyramid import MAX_PIXELS
 from wiry_detector.data.recordings.recording import Frame, Recording
 from wiry_detector.errors import InputError
+from wiry_detector.limits import MAX_PIXELS
 
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
 # FFmpeg goes by a file's contents, and would follow a playlist to other files and hosts.
