@@ -9,7 +9,7 @@ from wiry_detector import arguments
 from wiry_detector.cascade.pyramid import DEFAULT_SHARES, MIN_HEIGHT
 from wiry_detector.data.model_file import load_model
 from wiry_detector.detections import Detections
-from wiry_detector.engine import Heights, Model
+from wiry_detector.engine import DefaultHeights, Heights, Model
 from wiry_detector.methods import METHODS
 from wiry_detector.stopwatch import Stopwatch
 from wiry_detector.workers import Workers
@@ -92,4 +92,5 @@ class Detector:
         if self._heights:
             return self._heights
         lowest = min(DEFAULT_SHARES[0], *(model.smallest_share for model in self.models))
-        return max(lowest * shape[0], MIN_HEIGHT), max(DEFAULT_SHARES[1] * shape[0], MIN_HEIGHT)
+        shares = lowest, DEFAULT_SHARES[1]
+        return DefaultHeights(*(max(share * shape[0], MIN_HEIGHT) for share in shares))

@@ -1,7 +1,7 @@
 """What a method of finding objects must offer, for every command and the node to use it."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +14,13 @@ HEIGHT_SLACK = 1.2  # a found height may be this far outside the range asked for
 
 Header = dict[str, Any]
 Arrays = dict[str, np.ndarray]
+
+
+class DefaultHeights(NamedTuple):
+    """Heights that nobody asked for, so an engine may follow its own models instead."""
+
+    low: float
+    high: float
 
 
 class Model(Protocol):
