@@ -17,6 +17,7 @@ class Detection:
     patch: np.ndarray  # the bool mask of the bars, cropped
     origin: tuple[int, int]  # x, y of the patch's first pixel
     frame_shape: tuple[int, int]
+    is_part: bool = False  # a solid spot on something larger, so it has neither holes nor feet
 
     @property
     def window(self) -> tuple[slice, slice]:

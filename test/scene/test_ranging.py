@@ -113,3 +113,30 @@ def test_the_footprint_leaves_no_way_between_the_legs(with_depth):
     cells = set(map(tuple, np.floor(low[:, :2] / 0.05).astype(int).tolist()))
     assert cells >= {(40, column) for column in range(-6, 6)}
     assert points[:, 2].max() + LEVEL.height == pytest.approx(1.1, abs=0.1)
+
+
+def part(y):
+    return replace(detection(300, y, 28, 28, label="handle"), is_part=True)
+
+
+@pytest.mark.parametrize("share", [1.0, 0.3])
+def test_a_part_is_ranged_by_its_own_depth_and_not_by_feet(share):
+    metres = np.full((480, 640), 5.0, np.float32)
+    metres[:, : 300 + round(28 * share)] = 1.0
+    placed = place(part(260), Stage(1).view(metres), CAUTIOUS)
+    assert (placed.source, placed.position[2]) == ("depth", pytest.approx(1.0))
+    assert nearest(placed) == pytest.approx(1.0, abs=0.04)
+
+
+def test_a_part_without_depth_has_no_position_and_is_no_obstacle():
+    for metres in (None, np.zeros((480, 640), np.float32)):
+        placed = place(part(260), Stage(1).view(metres), CAUTIOUS)
+        assert (placed.source, placed.position) == ("none", None)
+        assert obstacle_points(placed, LEVEL).shape == (0, 3)
+
+
+def test_a_mark_on_the_floor_is_ranged_and_is_no_obstacle():
+    stage = Stage(5.0, left=3.0)
+    placed = place(part(406), stage.view(stage.metres()), CAUTIOUS)
+    assert placed.position[2] == pytest.approx(1.0, abs=0.04)
+    assert obstacle_points(placed, LEVEL).shape == (0, 3)

@@ -33,7 +33,10 @@ def markers_message(
     for sighting in sightings:
         if sighting.placement is None:
             continue
-        hull = cv2.convexHull(sighting.placement.ground.astype(np.float32))[:, 0]
+        ground = sighting.placement.ground
+        if not len(ground) and sighting.position is None:
+            continue
+        hull = cv2.convexHull(ground.astype(np.float32))[:, 0] if len(ground) else ground
         outline = above_floor(np.vstack([hull, hull[:1]]), mount)
         footprint = new(_MARKER, ns="footprint", type=_LINE_STRIP)
         footprint.points = [point_message(new, corner) for corner in outline]
@@ -47,7 +50,7 @@ def markers_message(
         label.scale.z = 0.12
 
         colour = new("std_msgs/ColorRGBA", **(_OBSTACLE if sighting.confirmed else _UNCONFIRMED))
-        for marker in (footprint, label):
+        for marker in (footprint, label) if len(ground) else (label,):
             marker.header, marker.id, marker.color = header, sighting.id % 2**31, colour
             marker.lifetime.sec, marker.lifetime.nanosec = divmod(round(lifetime * 1e9), 10**9)
             message.markers.append(marker)

@@ -26,6 +26,8 @@ def above_floor(ground: np.ndarray, mount: Mount) -> np.ndarray:
 
 
 def _filled_hull(ground: np.ndarray) -> np.ndarray:
+    if not len(ground):
+        return ground
     hull = cv2.convexHull(ground.astype(np.float32))[:, 0]
     corner = hull.min(axis=0)
     spacing = max(_SPACING, float(np.ptp(hull, axis=0).max()) / _MAX_CELLS_ACROSS)

@@ -23,6 +23,9 @@ _FOOT_ERROR = 0.01
 # A mask that ends farther above its box's bottom, as a share of the box, has missed the legs.
 _MAX_MISSED_SHARE = 0.12
 _N_BAR_POINTS = 400
+# A part on a corner fills only about this share of its mask; the rest is what lies behind.
+_MIN_PART_SHARE = 0.2
+_PART_THICKNESS = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,12 @@ class Placement:
     bars: np.ndarray
     """(n, 3), level frame."""
     ground: np.ndarray
-    """(n, 2), level frame: the footprint is the convex hull of these."""
+    """(n, 2), level frame: the footprint is the convex hull of these. A part may have none."""
 
 
 def place(found: Detection, view: View, cautious_distance: float) -> Placement:
+    if found.is_part:
+        return _place_part(found, view)
     samples = _depth_samples(found, view)
     starts, in_front = _layers(samples)
     if in_front.any():
@@ -57,6 +62,35 @@ def place(found: Detection, view: View, cautious_distance: float) -> Placement:
     return Placement("none", None, _bars_at(found, view, cautious_distance), cautious)
 
 
+def _place_part(found: Detection, view: View) -> Placement:
+    """By depth alone, as a part may be at any height. One on the floor is no obstacle."""
+    points = np.empty((0, 3))
+    if view.depth is not None:
+        pixels, points = view.depth.sample(found.box, view.camera)
+        points = points[_on_mask(found, pixels)]
+    points = points[np.argsort(points[:, 2])]
+    sizes = np.searchsorted(points[:, 2], points[:, 2] + _PART_THICKNESS) - np.arange(len(points))
+    supported = np.flatnonzero(sizes >= _MIN_PART_SHARE * len(points))
+    if not len(supported):
+        return Placement("none", None, np.empty((0, 3)), np.empty((0, 2)))
+    layer = points[supported[0] :][: sizes[supported[0]]]
+    level = view.mount.level(layer)
+    raised = level[_is_raised(level, view)]
+    position = _position(found, view, float(np.median(layer[:, 2])))
+    return Placement("depth", position, raised, raised[:, :2])
+
+
+def _on_mask(found: Detection, pixels: np.ndarray) -> np.ndarray:
+    columns, rows = pixels[:, 0] - found.origin[0], pixels[:, 1] - found.origin[1]
+    height, width = found.patch.shape
+    inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    return inside & found.patch.take(rows * width + columns, mode="clip")
+
+
+def _is_raised(level: np.ndarray, view: View) -> np.ndarray:
+    return level[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf)
+
+
 @dataclass(frozen=True)
 class _Samples:
     """Depth points above the floor and within a box, nearest first."""
@@ -74,12 +108,8 @@ def _depth_samples(found: Detection, view: View) -> _Samples:
         return _Samples(np.empty((0, 3)), np.empty(0), np.empty(0, bool), 1.0)
     pixels, points = view.depth.sample(found.box, view.camera)
     level = view.mount.level(points)
-    columns, rows = pixels[:, 0] - found.origin[0], pixels[:, 1] - found.origin[1]
-    height, width = found.patch.shape
-    on_bars = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    on_bars &= found.patch.take(rows * width + columns, mode="clip")
-    distances = ranges(level)
-    raised = np.flatnonzero(level[:, 2] > FLOOR_CLEARANCE - (view.mount.height or np.inf))
+    on_bars, distances = _on_mask(found, pixels), ranges(level)
+    raised = np.flatnonzero(_is_raised(level, view))
     order = raised[np.argsort(distances[raised])]
     hole_share = max(found.box[2] * found.box[3] / n_bar_pixels - 1, 0.1)
     return _Samples(level.T.take(order, axis=1).T, distances[order], on_bars[order], hole_share)
