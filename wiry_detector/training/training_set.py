@@ -94,7 +94,7 @@ def _read_sets(
                 other, same = seen.setdefault(image.path.resolve(), (path, image))
                 if other != path and _boxes(same) != _boxes(image):
                     faults.add(f"{image.path}: has different labels in {other} and in {path}")
-            sets.append(_without_tests(new, path, notes))
+            sets.append(without_tests(new, path, notes))
     return sets, set(seen)
 
 
@@ -102,9 +102,7 @@ def _boxes(image: LabelledImage) -> list[tuple[float, ...]]:
     return [annotation.box for annotation in image.annotations]
 
 
-def _without_tests(
-    images: list[LabelledImage], data: Path, notes: list[str]
-) -> list[LabelledImage]:
+def without_tests(images: list[LabelledImage], data: Path, notes: list[str]) -> list[LabelledImage]:
     """An export's test part is for `wiry evaluate`, whose figures it would spoil if learned."""
     root = data if data.is_dir() else data.parent
 

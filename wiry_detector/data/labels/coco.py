@@ -39,7 +39,7 @@ def _read_file(source: Source, path: Path, document: Any) -> list[LabelledImage]
     for key in LISTS:
         if not isinstance(document, dict) or not isinstance(document.get(key), list):
             raise InputError(f"{path}: is not a COCO data set (it has no list of {key})")
-    images, labels = _images(source, path, document), _labels(source, path, document)
+    images, labels = images_by_id(source, path, document), _labels(source, path, document)
     for number, entry in enumerate(document["annotations"], 1):
         identity = entry.get("id", number) if isinstance(entry, dict) else number
         with source.entry(name := f"{path}: annotation {identity}"):
@@ -51,7 +51,7 @@ def _read_file(source: Source, path: Path, document: Any) -> list[LabelledImage]
     return [image for image in images.values() if image]
 
 
-def _images(source: Source, path: Path, document: Any) -> dict[str, LabelledImage | None]:
+def images_by_id(source: Source, path: Path, document: Any) -> dict[str, LabelledImage | None]:
     """By id. A faulty one is None, so that its annotations are not blamed as well."""
     images: dict[str, LabelledImage | None] = {}
     subset = path.stem.partition("_")[2]  # CVAT pairs instances_val.json with images/val/

@@ -64,7 +64,7 @@ def read(source: Source, paths: Sequence[Path]) -> list[LabelledImage]:
 
 
 def _read_file(source: Source, path: Path, document: Any) -> LabelledImage:
-    image, shapes = _image(source, path, document), []
+    image, shapes = image_of(source, path, document), []
     for number, entry in enumerate(document["shapes"], 1):
         with source.entry(name := f"{path}: shape {number}"):
             if entry.get("shape_type") in POINTS:
@@ -80,7 +80,7 @@ def _read_file(source: Source, path: Path, document: Any) -> LabelledImage:
     return image
 
 
-def _image(source: Source, path: Path, document: Any) -> LabelledImage:
+def image_of(source: Source, path: Path, document: Any) -> LabelledImage:
     names = [document.get("imagePath") or path.stem, path.stem]
     size = document.get("imageWidth"), document.get("imageHeight")
     if source.frame_shape or not document.get("imageData") or source.locate(path, names):
