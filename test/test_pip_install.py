@@ -2,14 +2,14 @@ import os
 import subprocess
 import sys
 
-from test.checkout import USE_SHIPPED_FILES, copy_sources
+from test.checkout import USE_SHIPPED_FILES, build_wheel
 
 
-def test_a_pip_install_finds_its_shipped_files(tmp_path):
+def test_a_wheel_built_from_the_sdist_finds_its_shipped_files(tmp_path):
     prefix = tmp_path / "prefix"
-    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation"]
-    sources = copy_sources(tmp_path / "sources")
-    subprocess.run([*pip, "--ignore-installed", "--prefix", prefix, sources], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"]
+    wheel = build_wheel(tmp_path, "--no-isolation")
+    subprocess.run([*pip, "--ignore-installed", "--prefix", prefix, wheel], check=True)
     assert next(prefix.rglob("bin/wiry")).is_file()
 
     packages = next(prefix.rglob("wiry_detector/resources.py")).parents[1]

@@ -1,17 +1,17 @@
 """How every kernel is compiled."""
 
-import functools
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
+from wiry_detector.kernel_cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
-    """Compile to run without the GIL, and cache the machine code wherever numba may write."""
+    """Compile to run without the GIL, and cache the machine code."""
     return _compile(function, nogil=True)
 
 
@@ -27,21 +27,10 @@ def in_place_kernel(function: Function) -> Function:
 
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(error_model="numpy", **options)(function)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:
-        _warn_of_slow_start()
+    compiled._cache = KernelCache(function)
     return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:
     """Compile a helper into its callers, so that their loops still vectorise."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
-
-
-@functools.cache
-def _warn_of_slow_start() -> None:
-    logging.getLogger("wiry_detector").warning(
-        "No writable folder for compiled kernels, so start-up will be slower. "
-        "Set NUMBA_CACHE_DIR to one."
-    )

@@ -7,24 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from test.checkout import ROOT, USE_SHIPPED_FILES, copy_sources
+from test.checkout import ROOT, USE_SHIPPED_FILES, build_workspace
 from test.ros.robot import LADDER
 
 
 @pytest.mark.parametrize("flags", [[], ["--symlink-install"]], ids=["copied", "symlinked"])
 def test_a_colcon_install_has_its_executables_and_finds_its_files(tmp_path, flags):
-    copy_sources(tmp_path / "src" / "wiry_detector")
-    paths = [path for path in os.environ["PYTHONPATH"].split(":") if Path(path) != ROOT]
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": ":".join(paths)}, "text": True}
-    subprocess.run([sys.executable, "-m", "colcon", "build", *flags], check=True, **options)
-
+    env = build_workspace(tmp_path, *flags)
     install = tmp_path / "install" / "wiry_detector"
     for name in ("detector", "clip_player", "when_ready"):
         assert os.access(install / "lib" / "wiry_detector" / name, os.X_OK)
     assert (install / "share" / "wiry_detector" / "launch" / "demo.launch.xml").is_file()
-    sourced = ["sh", "-c", '. install/setup.sh && exec "$@"', "sh"]
-    command = [*sourced, sys.executable, "-c", USE_SHIPPED_FILES]
-    location, label = subprocess.check_output(command, **options).split()
+    command = [sys.executable, "-c", USE_SHIPPED_FILES]
+    location, label = subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
     assert location.startswith(str(tmp_path)) and label == "ladder"
 
 

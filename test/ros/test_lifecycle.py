@@ -102,6 +102,6 @@ def test_a_signal_in_mid_frame(start, tmp_path):
 
 def test_a_signal_while_compiling(tmp_path):
     with NodeProcess(env={"NUMBA_CACHE_DIR": str(tmp_path)}) as node:
-        wait_for(lambda: any(tmp_path.rglob("*.nbi")), "the first kernel", SECONDS_TO_START)
+        wait_for(lambda: any(tmp_path.rglob("*.nbc")), "the first kernel", SECONDS_TO_START)
         assert_stops_quietly(node, signal.SIGINT)
         assert "ready" not in node.log

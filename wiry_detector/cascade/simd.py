@@ -7,12 +7,14 @@ checks bounds.
 
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-_HAS_AVX512 = binding.get_host_cpu_features().get("avx512bw")
+# Of the processor compiled for, by which kernels are cached: NUMBA_CPU_NAME may name another.
+_HAS_AVX512 = "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2]
 CELL_LANES = 128 if _HAS_AVX512 else 64
 TREE_DEPTH = 4
 FLOAT_LANES = 16

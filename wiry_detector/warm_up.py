@@ -1,0 +1,36 @@
+"""`python3 -m wiry_detector.warm_up`: fills the kernel cache, with only a robot's packages."""
+
+import argparse
+import sys
+
+from wiry_detector import kernel_cache
+from wiry_detector.detector import Detector
+from wiry_detector.errors import InputError
+from wiry_detector.resources import resource
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "python3 -m wiry_detector.warm_up",
+        description="Compile the kernels that models need, so that no later start has to.",
+    )
+    parser.add_argument(
+        "models",
+        metavar="MODEL",
+        nargs="*",
+        default=sorted(resource("models").glob("*.npz")),
+        help="a shipped name or a path; by default, all the shipped models",
+    )
+    try:
+        detectors = [Detector.load(name) for name in parser.parse_args().models]
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    for detector in detectors:
+        detector.warm_up()
+    if None in kernel_cache.used_folders:
+        sys.exit("error: the kernels could not be saved")
+    print("The kernels are in", *sorted(map(str, kernel_cache.used_folders)), sep="\n  ")
+
+
+if __name__ == "__main__":
+    main()
