@@ -135,13 +135,14 @@ def test_both_parts_of_the_split_show_the_object(edit):
 @pytest.mark.parametrize(
     ("orientation", "shape", "corner"), [(6, (40, 20), (2, -2)), (3, (20, 40), (-2, -2))]
 )
-def test_exif_rotation_is_applied_once(tmp_path, orientation, shape, corner):
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp"])
+def test_exif_rotation_is_applied_once(tmp_path, name, orientation, shape, corner):
     image, exif = Image.new("RGB", (40, 20)), Image.Exif()
     image.paste((255, 0, 0), (0, 0, 8, 8))
     exif[0x0112] = orientation
-    image.save(tmp_path / "a.jpg", exif=exif)
-    pixels = read_image(tmp_path / "a.jpg")
-    assert pixels.shape[:2] == read_shape(tmp_path / "a.jpg") == shape
+    image.save(tmp_path / name, exif=exif)
+    pixels = read_image(tmp_path / name)
+    assert pixels.shape[:2] == read_shape(tmp_path / name) == shape
     assert pixels[corner][2] > 200 > pixels[corner][0]
 
 

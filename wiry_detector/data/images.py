@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from wiry_detector.data.bit_depth import to_8_bits
 from wiry_detector.errors import InputError
@@ -58,7 +59,10 @@ def read_shape(path: Path, content: bytes | None = None) -> tuple[int, int]:
     """The height and width that `read_image` would give."""
     with opened(path, content) as stored:
         on_its_side = stored.getexif().get(EXIF_ORIENTATION) in (5, 6, 7, 8)
-        return (stored.width, stored.height) if on_its_side else (stored.height, stored.width)
+        width, height = stored.size
+        if isinstance(stored, TiffImageFile):  # whose size newer Pillows have turned already
+            width, height = stored.tag_v2[IMAGEWIDTH], stored.tag_v2[IMAGELENGTH]
+        return (width, height) if on_its_side else (height, width)
 
 
 def write_overlay(path: Path, image: np.ndarray) -> None:

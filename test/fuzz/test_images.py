@@ -1,0 +1,77 @@
+"""Any message or file gives an image that the detector takes, or an InputError."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from PIL import Image
+
+from test.fuzz.damage import cases, hypothesis, spoil_bytes, st
+from wiry_detector import arguments
+from wiry_detector.data import messages
+from wiry_detector.data.images import FORMATS, read_image, read_mask, read_shape
+from wiry_detector.errors import InputError
+
+PIXELS = np.random.default_rng(0).integers(0, 256, (12, 16, 4), np.uint8)
+ENCODINGS = [*messages._INTERLEAVED, "nv12", "nv21", "nv24", "32FC1", "", "64FC1"]
+NAMES = ["", "jpeg", "png", ";", "rgb8; png compressed rgb8", "bayer_rggb8; png compressed mono8"]
+NAMES += ["16UC1; compressedDepth png", "32FC1; compressedDepth", "; compressedDepth rvl"]
+SIDES = st.integers(0, 9) | st.sampled_from([8000, 2**16, 2**32 - 1])
+
+
+def good_files():
+    colour, deep = Image.fromarray(PIXELS), Image.fromarray(PIXELS.view(np.uint16)[..., 0])
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    kinds = [(colour.convert("RGB"), name) for name in FORMATS]
+    kinds += [(colour.convert(mode), "PNG") for mode in ("RGBA", "LA", "P", "1")]
+    kinds += [(deep, "PNG"), (deep, "TIFF"), (colour.convert("F"), "TIFF")]
+    kinds += [(colour.convert("CMYK"), "JPEG"), (colour.convert("LA"), "TIFF")]
+    for image, name in kinds:
+        image.save(file := io.BytesIO(), name, exif=exif)
+        yield file.getvalue()
+
+
+FILES = st.sampled_from(list(good_files()))
+
+
+def check_message(message):
+    with suppress(InputError):
+        image = messages.decode_image(message)
+        assert image.dtype == np.uint8 and image.size and image.shape[2:] in ((), (3,))
+    with suppress(InputError):
+        metres = messages.decode_depth(message)
+        assert metres.dtype == np.float32 and metres.ndim == 2
+        assert np.isfinite(metres).all() and (metres >= 0).all()
+
+
+@cases(500)
+@hypothesis.given(st.sampled_from(ENCODINGS), SIDES, SIDES, st.integers(0, 80), st.data())
+def test_raw_messages(encoding, width, height, step, data):
+    n_bytes = data.draw(st.sampled_from([3 * min(height, 9) * step, min(height, 9) * step, 5]))
+    content = np.random.default_rng(data.draw(st.integers(0, 99))).bytes(n_bytes)
+    fields = {"encoding": encoding, "width": width, "height": height, "step": step}
+    check_message(SimpleNamespace(**fields, data=content, is_bigendian=data.draw(st.booleans())))
+
+
+@cases(400)
+@hypothesis.given(st.sampled_from(NAMES), FILES, st.binary(min_size=12, max_size=12), st.data())
+def test_compressed_messages(name, file, depth_header, data):
+    content = spoil_bytes(data, file) if data.draw(st.booleans()) else file
+    check_message(SimpleNamespace(format=name, data=depth_header * ("Depth" in name) + content))
+
+
+@cases(500)
+@hypothesis.given(FILES, st.data())
+def test_files(file, data):
+    path, content = Path("spoiled"), spoil_bytes(data, file)
+    try:
+        image = read_image(path, content)
+    except InputError as error:
+        assert str(error).startswith("spoiled: ")
+        return
+    with suppress(InputError):
+        assert read_mask(path, content).shape == read_shape(path, content) == image.shape[:2]
+    assert arguments.bgr_frame(image).shape == image.shape

@@ -1,0 +1,51 @@
+"""Any label file gives objects that can be drawn, or an InputError."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+from test.fuzz.damage import cases, hypothesis, spoil_bytes, spoil_document, spoil_words, st
+from test.labels import exports
+from wiry_detector.errors import InputError
+from wiry_detector.training.training_set import read_training_set
+
+
+def spoil_file(data, path):
+    whole = path.read_bytes()
+    if path.suffix == ".png" or data.draw(st.integers(0, 4)) == 0:
+        return spoil_bytes(data, whole)
+    if path.suffix == ".json":
+        return json.dumps(spoil_document(data, json.loads(whole))).encode()
+    return spoil_words(data, whole)
+
+
+def with_each_spoiled_file(folder, read):
+    files = sorted(path for path in folder.rglob("*.*") if path.suffix != ".jpg")
+
+    @cases(40)
+    @hypothesis.given(st.sampled_from(files), st.data())
+    def check(path, data):
+        whole = path.read_bytes()
+        path.write_bytes(spoil_file(data, path))
+        try:
+            with suppress(InputError):
+                read()
+        finally:
+            path.write_bytes(whole)
+
+    check()
+
+
+@pytest.mark.parametrize("export", exports.WITH_MASKS + exports.WITH_BOXES)
+def test_label_files(tmp_path, export):
+    def read():
+        for image in read_training_set([tmp_path], "gate").images:
+            for annotation in image.annotations:
+                assert np.isfinite(annotation.box).all() and min(annotation.box[2:]) >= 0
+                assert annotation.mask(image.shape).shape == image.shape
+
+    export(tmp_path)
+    read()
+    with_each_spoiled_file(tmp_path, read)

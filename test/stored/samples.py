@@ -1,0 +1,24 @@
+"""A small model of each preset in format 1, with an image and what it finds there.
+
+These files are never written again: every later release must open them as they are.
+"""
+
+import json
+from pathlib import Path
+
+from wiry_detector.data.images import read_image
+
+FOLDER = Path(__file__).parent
+PRESETS = sorted(path.stem for path in FOLDER.glob("*.npz"))
+
+
+def model_of(preset):
+    return FOLDER / f"{preset}.npz"
+
+
+def image_of(preset):
+    return read_image(FOLDER / f"{preset}.png")
+
+
+def expected_of(preset):
+    return json.loads((FOLDER / f"{preset}.json").read_text())
