@@ -26,11 +26,12 @@ from wiry_detector.data.atomic import replacing
 from wiry_detector.errors import InputError
 
 _IMPORT = re.compile(rb"^(?:from (\S+) )?import (\([^)]*|.*)", re.MULTILINE)
+_CONFIG: Any = numba.config  # whose names are made while it runs
 _COMPILER = (
     sys.implementation.cache_tag,
     numba.__version__,
     np.__version__.partition(".")[0],
-    bool(numba.config.BOUNDSCHECK),
+    bool(_CONFIG.BOUNDSCHECK),
 )
 
 used_folders: set[Path | None] = set()
@@ -81,7 +82,7 @@ class KernelCache(NullCache):
         key = _COMPILER, codegen.magic_tuple(), self._sources, place, enclosed, signature
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
         name = f"{source.stem}.{function.__name__}-{digest}.nbc"
-        own = Path(numba.config.CACHE_DIR or source.with_name("__pycache__"))
+        own = Path(_CONFIG.CACHE_DIR or source.with_name("__pycache__"))
         user = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
         # A user with no home would otherwise get a folder named "~".
         return [own / name, user / "wiry_detector" / name] if user.is_absolute() else [own / name]
