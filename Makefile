@@ -10,15 +10,15 @@ OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach 
 NODE_BENCHES := $(addprefix bench-,node soak)
 MODELS := $(addprefix model-,ladder seat rack)
 
-.PHONY: demo test lint test-core test-ros test-sam bench venv clip picture
+.PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
 .PHONY: sam bench-sam $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
-# Timings mean nothing when they share the machine.
-.NOTPARALLEL:
 
 demo:
 	$(ROS) tools/demo.py out
 
-test: lint test-core test-ros
+# Two at a time, since the node's tests mostly wait.
+test: lint
+	$(MAKE) --jobs=2 --output-sync --keep-going test-core test-ros test-bounds
 
 lint: venv
 	$(BIN)/ruff check .
@@ -27,11 +27,19 @@ lint: venv
 	$(BIN)/lint-imports
 
 test-core: venv
-	$(RUN) -m pytest --ignore test/ros --ignore test/sam
+	$(RUN) -m pytest --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 # What the node shares with the command line runs again here, on ROS's older numpy and OpenCV.
 test-ros:
 	$(ROS) -m pytest test/ros test/scene test/data/test_messages.py
+
+# numba checks no index unless told to. The spoiled models run here too.
+test-bounds: venv
+	NUMBA_BOUNDSCHECK=1 $(RUN) -m pytest $(wildcard test/*/test_*kernels.py) test/stored \
+		test/fuzz/test_models.py
+
+fuzz: venv
+	NUMBA_BOUNDSCHECK=1 FUZZ_EFFORT=$(or $(FUZZ_EFFORT),10) $(RUN) -m pytest test/fuzz
 
 # Apart from `make test` and `make bench`, because they download PyTorch and a 375 MB model.
 test-sam: sam
@@ -43,7 +51,9 @@ bench-sam: sam
 sam: venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[sam]'
 
-bench: $(OFFLINE_BENCHES) $(NODE_BENCHES)
+# Timings mean nothing when they share the machine.
+bench:
+	$(MAKE) --jobs=1 $(OFFLINE_BENCHES) $(NODE_BENCHES)
 
 $(OFFLINE_BENCHES): bench-%: venv
 	$(RUN) tools/bench/$*.py

@@ -13,13 +13,13 @@ from wiry_detector.data.coco import CocoWriter
 from wiry_detector.data.labels.annotation import Annotation, LabelledImage
 from wiry_detector.evaluation import gallery
 from wiry_detector.evaluation.measures.edges import EdgeTally
-from wiry_detector.evaluation.measures.matching import FALSE, IGNORED, match
 from wiry_detector.evaluation.measures.timeline import MAX_SPANS, Span, Timeline
 from wiry_detector.evaluation.measures.tracks import TrackTally
 from wiry_detector.evaluation.result import Evaluation
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.tally import Tally
 from wiry_detector.evaluation.truth import Truth
+from wiry_detector.matching import FALSE, IGNORED, match
 
 SHAPE = (120, 160)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import trimesh
-from pycocotools import mask as coco_mask
 
 from tools.bench.sets import DATA, OUT, run_training, score, skip_without_data
 from tools.bench.targets import report
 from tools.render.meshes import LADDER
+from wiry_detector.data.labels.segmentation import encode
 
 FOCAL_LENGTH, HEIGHTS, WIRE = 625, (170, 280), 1 / 220  # so wires are 0.8 to 1.3 pixels wide
 N_IMAGES = 90
@@ -46,9 +46,8 @@ def write_wire_set(wires: np.ndarray, folder: Path) -> None:
             cover = _draw_wires(wires, random)
             colour = random.uniform(10, 245) + random.normal(0, 25, 3)
             image = (image + cover[..., None] * (colour - image)).clip(0, 255).astype(np.uint8)
-            mask = np.asfortranarray(cover > 0.3, np.uint8)
-            runs = {"size": [480, 640], "counts": coco_mask.encode(mask)["counts"].decode()}
-            box = cv2.boundingRect(np.ascontiguousarray(mask))
+            mask = (cover > 0.3).view(np.uint8)
+            box, runs = cv2.boundingRect(mask), encode(mask)
             annotations.append({"image_id": number, "bbox": box, "segmentation": runs})
         cv2.imwrite(str(folder / "images" / f"{number}.jpg"), image)
         images.append({"id": number, "file_name": f"{number}.jpg", "width": 640, "height": 480})

@@ -6,10 +6,10 @@ import numpy as np
 
 from wiry_detector.detections import Detection
 from wiry_detector.evaluation.gallery import Gallery, Tile, crop_jpeg
-from wiry_detector.evaluation.measures.matching import FALSE, Box, Matches
 from wiry_detector.evaluation.measures.tracks import metres
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.truth import Truth
+from wiry_detector.matching import FALSE, Box, Matches
 from wiry_detector.scene.scene import Sighting
 
 NEAR = 0.1  # boxes that overlap less have nothing to do with each other

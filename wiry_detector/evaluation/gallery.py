@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from wiry_detector.detections import Detection
-from wiry_detector.evaluation.measures.matching import Box
 from wiry_detector.evaluation.truth import Truth
+from wiry_detector.matching import Box
 
 SIZE = 12
 SIDE = 400  # of a tile, in pixels

@@ -13,7 +13,6 @@ from wiry_detector.evaluation.exhibits import Exhibits
 from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Figures
 from wiry_detector.evaluation.measures.boxes import BoxTally
 from wiry_detector.evaluation.measures.edges import EdgeTally
-from wiry_detector.evaluation.measures.matching import FALSE, match
 from wiry_detector.evaluation.measures.outlines import OutlineTally
 from wiry_detector.evaluation.measures.presence import PresenceTally
 from wiry_detector.evaluation.measures.timeline import Span, Timeline
@@ -21,6 +20,7 @@ from wiry_detector.evaluation.measures.tracks import TrackTally, metres
 from wiry_detector.evaluation.presence_exhibits import PresenceExhibits
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.truth import Truth
+from wiry_detector.matching import FALSE, match
 from wiry_detector.scene.scene import Sighting
 
 LOWEST_SCORE = 0.02  # AP and the curves take in the boxes from here up

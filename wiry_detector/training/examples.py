@@ -93,9 +93,7 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
 def masked_cutout(image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: bool) -> Cutout:
     """`mask` has the image's size, and gives each pixel's coverage from 0 to 255."""
     height, width = mask.shape
-    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
-    points = np.vstack([*contours, np.zeros((0, 1, 2))])[:, 0]
-    outline = np.vstack([points, points + 1]) if contours else box.reshape(2, 2)
+    outline = trace(mask) if mask.any() else box.reshape(2, 2)
     low, high = outline.min(0).astype(int), np.ceil(outline.max(0)).astype(int)
     # A box spans hidden parts, so it may reach further than the mask.
     centre_x, centre_y = (box[:2] + box[2:]) / 2
@@ -107,6 +105,13 @@ def masked_cutout(image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: b
     pixels = np.dstack([image[y0:y1, x0:x1], mask[y0:y1, x0:x1]])
     whole = bool(box[:2].min() > 1 and box[2] < width - 1 and box[3] < height - 1)
     return Cutout(Picture(pixels, (x0, y0)), outline, box, crowd, whole)
+
+
+def trace(mask: np.ndarray) -> np.ndarray:
+    """Both corners of each pixel on a mask's borders, as (n, 2) of x, y."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    points = np.vstack(contours)[:, 0].astype(float)
+    return np.vstack([points, points + 1])
 
 
 def _paint_out(image: np.ndarray, cutouts: Sequence[Cutout]) -> np.ndarray:

@@ -13,7 +13,7 @@ from wiry_detector.data.cutouts import find_cutouts, read_cutout
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.synthesis import distractors
 from wiry_detector.synthesis.shapes import Arrangement, Arranger, Mesh, one_of
-from wiry_detector.training.examples import Cutout, Picture
+from wiry_detector.training.examples import Cutout, Picture, trace
 
 # For each axis that may be up: the turn that makes it z.
 UPRIGHT = {
@@ -135,10 +135,6 @@ def _as_cutout(pixels: np.ndarray) -> Cutout:
     if (scale := CUTOUT_HEIGHT / len(pixels)) < 1:
         size = max(round(pixels.shape[1] * scale), 1), CUTOUT_HEIGHT
         pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    contours, _ = cv2.findContours(
-        (pixels[..., 3] > 16).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE
-    )
-    points = np.vstack(contours)[:, 0].astype(float)
-    outline = np.vstack([points, points + 1])
+    outline = trace((pixels[..., 3] > 16).view(np.uint8))
     box = np.r_[outline.min(axis=0), outline.max(axis=0)]
     return Cutout(Picture(pixels), outline, box, crowd=False, whole=True)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiry_detector.cascade import boxes
 from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.detector import Detector
+from wiry_detector.matching import FALSE, match
 from wiry_detector.training.examples import Example
 from wiry_detector.training.scenes import SceneMaker
 from wiry_detector.training.workshop import Workshop
 
-HIT = 0.5  # the overlap of a box with an object that it has found
 Trial = tuple[np.ndarray, np.ndarray]  # an image, and (n, 5): each box, and whether it is counted
 
 
@@ -49,15 +48,10 @@ def count_hits(detector: Detector, trials: Iterable[Trial]) -> tuple[int, int, i
     """The numbers of objects, of those found, and of false boxes."""
     n_objects = n_found = n_false = 0
     for image, truth in trials:
-        unfound, ignored = list(truth[truth[:, 4] > 0]), truth[truth[:, 4] == 0]
-        n_objects += len(unfound)
-        for found in detector.detect(image):
-            x, y, width, height = found.box
-            box = np.array([x, y, x + width, y + height])
-            overlaps = [boxes.overlap(box, true) for true in unfound]
-            if max(overlaps, default=0) >= HIT:
-                del unfound[int(np.argmax(overlaps))]
-                n_found += 1
-            elif all(boxes.shared_area(box, crowd) < HIT * width * height for crowd in ignored):
-                n_false += 1
+        boxes, counted = np.c_[truth[:, :2], truth[:, 2:4] - truth[:, :2]], truth[:, 4] > 0
+        found = [one.box for one in detector.detect(image)]
+        owners = match(found, boxes[counted].tolist(), boxes[~counted].tolist()).by_overlap
+        n_objects += int(counted.sum())
+        n_found += int((owners >= 0).sum())
+        n_false += int((owners == FALSE).sum())
     return n_objects, n_found, n_false

@@ -12,8 +12,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from wiry_detector.detections import Detection
-from wiry_detector.evaluation.measures.matching import FALSE, Box, Matches
 from wiry_detector.evaluation.truth import Truth
+from wiry_detector.matching import FALSE, Box, Matches
 
 UNSEEN = -1.0  # the score of an object that no box found
 
