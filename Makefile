@@ -6,7 +6,7 @@ RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
 ROS := tools/with-ros --isolated python3
 
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
-	few_labels meshes shipped replay scorer)
+	few_labels meshes shipped replay scorer constellation)
 NODE_BENCHES := $(addprefix bench-,node soak)
 MODELS := $(addprefix model-,ladder seat rack)
 

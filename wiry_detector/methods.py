@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from wiry_detector.cascade import storage as cascade_storage
 from wiry_detector.cascade.engine import CascadeEngine
+from wiry_detector.constellation import storage as constellation_storage
+from wiry_detector.constellation.engine import ConstellationEngine
 from wiry_detector.engine import Arrays, Engine, Header, Model
 
 
@@ -16,4 +18,7 @@ class Method(NamedTuple):
 
 METHODS = {
     "cascade": Method(CascadeEngine, cascade_storage.pack, cascade_storage.unpack),
+    "constellation": Method(
+        ConstellationEngine, constellation_storage.pack, constellation_storage.unpack
+    ),
 }

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from wiry_detector.errors import InputError
 from wiry_detector.resources import resource
 from wiry_detector.training.cascade_lesson import CascadeLesson
+from wiry_detector.training.constellation.lesson import ConstellationLesson
+from wiry_detector.training.constellation.settings import ConstellationSettings
 from wiry_detector.training.lesson import Lesson
 from wiry_detector.training.preset_settings import PresetSettings
 from wiry_detector.training.settings import Settings
@@ -21,6 +23,7 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "default": Preset(Settings, CascadeLesson),
+    "constellation": Preset(ConstellationSettings, ConstellationLesson),
 }
 
 

@@ -1,0 +1,91 @@
+"""The constellation's figures. `constellation.py cars` or `speed` runs one part alone.
+
+Each split's results are kept until the code changes, so a run can be taken up again.
+"""
+
+import hashlib
+import json
+import resource
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from tools.bench.constellation_plots import draw_curves, draw_sweeps
+from tools.bench.constellation_splits import FOLDERS, N_SPLITS, measure_split
+from tools.bench.sets import DATA, OUT, ROOT, run_training, skip_without_data
+from tools.bench.speed import against_peer, checkerboard
+from tools.bench.targets import report
+from wiry_detector import Detector
+from wiry_detector.evaluation.timing import load_frames
+
+PAPER = 11.9  # percent above the ROC curve, for cars with soft detection
+
+
+def fingerprint() -> str:
+    folders = ROOT / "wiry_detector", ROOT / "wiry_detector" / "training"
+    files = [path for folder in folders for path in sorted(folder.glob("constellation/*.py"))]
+    files += [
+        ROOT / "config/presets/constellation.yaml",
+        ROOT / "tools/bench/constellation_splits.py",
+    ]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:8]
+
+
+def over_splits(name: str) -> dict[str, list]:
+    """Each figure's values, one for each split."""
+    results = defaultdict(list)
+    for split in range(N_SPLITS):
+        kept = OUT / f"constellation-{name}-{split}-{fingerprint()}.json"
+        if not kept.exists():
+            kept.write_text(json.dumps(measure_split(name, split)))
+        for figure, value in json.loads(kept.read_text()).items():
+            results[figure].append(value)
+    return results
+
+
+def cars() -> None:
+    results = {}
+    for name in FOLDERS:
+        results[name] = own = over_splits(name)
+        print(f"{name}: the mean, its standard error, and each split")
+        for figure, values in own.items():
+            if not figure.endswith("curve"):
+                error = np.std(values, ddof=1) / np.sqrt(N_SPLITS)
+                each = " ".join(f"{value:6.2f}" for value in values)
+                print(f"  {figure:<58}{np.mean(values):6.2f} +- {error:4.2f}   {each}", flush=True)
+    above = np.mean(results["caltech_cars"]["soft: above the curve"])
+    report("caltech_cars, soft: percent above the ROC curve", above, at_most=PAPER)
+    draw_curves(results, ROOT / "docs" / "constellation-roc.png")
+    draw_sweeps(results, ROOT / "docs" / "constellation-sweeps.png")
+
+
+def speed() -> None:
+    """On an idle machine."""
+    frames = load_frames(DATA / "ladder" / "test")[:30]
+    noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
+    patterns = [noise, *map(checkerboard, (4, 16, 64))]
+    large = [cv2.resize(frame, (1920, 1080)) for frame in frames[:10]]
+    for name, (with_it, without) in FOLDERS.items():
+        model, before = OUT / f"constellation-{name}.npz", children_minutes()
+        options = "--backgrounds", str(without), "--preset", "constellation"
+        cost = run_training(with_it, model, *options)
+        report(f"{name}: minutes of training", cost["minutes"], at_most=5)
+        report(f"{name}: minutes of CPU time", children_minutes() - before)
+        report(f"{name}: gigabytes", cost["gigabytes"])
+        for kind, own in {"640x480": frames, "patterns": patterns, "1920x1080": large}.items():
+            against_peer(f"{name}, {kind}", Detector.load(model), own, 1)
+
+
+def children_minutes() -> float:
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
+
+
+if __name__ == "__main__":
+    skip_without_data()
+    cv2.setNumThreads(1)
+    parts = {"cars": cars, "speed": speed}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

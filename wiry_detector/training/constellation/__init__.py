@@ -1,0 +1,1 @@
+"""Learning a constellation from images with the object and images without."""

@@ -1,0 +1,53 @@
+"""From a likelihood ratio to the probability that the object is present."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import minimize
+
+from wiry_detector.constellation.engine import Scan
+from wiry_detector.constellation.matching import scaled_shape
+from wiry_detector.constellation.model import Calibration, ConstellationModel
+from wiry_detector.constellation.search import Tables
+from wiry_detector.detector import Detector
+from wiry_detector.training.constellation.album import Album
+from wiry_detector.workers import Workers
+
+SLOPES = 0.05, 5.0
+
+
+def calibrated(model: ConstellationModel, album: Album, workers: Workers) -> ConstellationModel:
+    """Real clutter is not Poisson, so the ratio alone is too sure of itself.
+
+    The images are searched as `wiry detect` would, over all the default heights, but with the
+    levels shifted: else each object would lie at a size that was fitted.
+    """
+    tables, heights_for, alone = (
+        Tables.of(model.statistics),
+        Detector([model]).heights_for,
+        Workers(1),
+    )
+
+    def log_ratio(number: int, _: int) -> float:
+        grey = album.photos[number].grey
+        off_level = replace(
+            model, image_shape=scaled_shape(model.image_shape, album.zooms[-number])
+        )
+        scan = Scan(off_level, grey, heights_for((grey.shape[0], grey.shape[1])), alone)
+        finding = next(scan.findings(tables), None)
+        return finding.log_ratio if finding else tables.log_patterns[0]
+
+    log_ratios = np.array(workers.map(log_ratio, range(len(album.photos))))
+    return replace(model, calibration=fit_calibration(log_ratios, album.shows))
+
+
+def fit_calibration(log_ratios: np.ndarray, shows: np.ndarray) -> Calibration:
+    """Platt's scaling at even prior odds. Its soft targets keep the slope finite."""
+    sizes = np.where(shows, shows.sum(), (~shows).sum())
+    targets = np.where(shows, sizes + 1, 1) / (sizes + 2)
+
+    def loss(line: np.ndarray) -> float:
+        odds = line[0] * log_ratios + line[1]
+        return float(((np.logaddexp(0, odds) - targets * odds) / sizes).sum())
+
+    return Calibration(*minimize(loss, [0.5, 0], bounds=[SLOPES, (None, None)]).x.tolist())

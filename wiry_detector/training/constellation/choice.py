@@ -1,0 +1,166 @@
+"""The greedy choice of parts (White 2.4): fitted on some images, and judged on others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.distance import pdist
+
+from wiry_detector.constellation.matching import Candidates
+from wiry_detector.constellation.model import Statistics
+from wiry_detector.constellation.search import MISSING, Tables, weigh
+from wiry_detector.constellation.shape import Shape
+from wiry_detector.errors import InputError
+from wiry_detector.training.constellation.em import TOLERANCE, Fitter, count_bins
+from wiry_detector.training.constellation.proposals import Anchors, Proposal, Proposer
+from wiry_detector.training.constellation.settings import ConstellationSettings
+
+TRIAL_STEPS = 6
+MOST_SWAPS = 4
+SOFTNESS = 3.0  # in log-likelihood ratio
+OVERLAPPING = 0.5  # of a part's side
+FIRST_SPREAD = 0.25  # likewise
+SEED_IMAGES = 48  # of each kind, in which every pair of words is counted
+
+
+class Trial(NamedTuple):
+    error: float
+    words: list[int]
+    statistics: Statistics
+
+
+class Choice:
+    def __init__(
+        self,
+        candidates: Candidates,
+        shows: np.ndarray,
+        held: np.ndarray,
+        shape: tuple[int, int],
+        settings: ConstellationSettings,
+    ) -> None:
+        """`shows` marks the images with the object, and `held` those of them that are not fitted.
+
+        Backgrounds give only counts of clutter to a fit, so they all serve for judging too.
+        """
+        self._candidates, self._shows, self._held = candidates, shows, held
+        self._settings, self._side, self._shape = settings, settings.part_size, shape
+        self._counts = count_bins(candidates.among(~held), settings.n_bins)
+        self._proposer = self._proposer_for(~held)
+
+    def search(self, progress: Callable[[float], None] = lambda _: None) -> Trial:
+        """Grow the best pairs part by part, then swap parts of the best while that helps."""
+        grown, starts = [], self._settings.starts
+        for number, trial in enumerate(self._pairs()):
+            progress(number / (starts + 1))
+            while len(trial.words) < self._settings.parts and (
+                larger := self._with_one_more(trial)
+            ):
+                trial = larger
+            grown.append(trial)
+        if not grown:
+            raise InputError(
+                "no two patches keep their places to each other more often with the object than "
+                "without; do the two folders show the same?"
+            )
+        best = min(grown, key=_error)
+        for number in range(MOST_SWAPS):
+            progress((starts + number / MOST_SWAPS) / (starts + 1))
+            larger = self._with_one_more(best)
+            swapped = _best(self._with_one_fewer(larger)) if larger else None
+            if not swapped or swapped.error >= best.error:
+                break
+            best = swapped
+        return best
+
+    def validation_ratios(self, words: Sequence[int], statistics: Statistics) -> list[np.ndarray]:
+        """Log-likelihood ratios of the held images, and of the backgrounds."""
+        tables = Tables.of(statistics)
+        kinds = (self._candidates.among(own, words) for own in (self._held, ~self._shows))
+        return [np.log(weigh(own, tables, TOLERANCE).ratios) for own in kinds]
+
+    def _pairs(self) -> list[Trial]:
+        """The best that share no word."""
+        kinds = self._shows & ~self._held, ~self._shows
+        some = np.concatenate([evenly(own, SEED_IMAGES) for own in kinds])
+        proposer, pairs = self._proposer_for(some), {}
+        for word in range(self._candidates.spans.shape[1]):
+            rows, images, _ = self._candidates.among(some, [word]).listed()
+            anchors = Anchors(images, self._candidates.places[rows], np.ones(len(rows)))
+            for one in _unused(proposer.propose(anchors, np.zeros((1, 2))), [word])[:1]:
+                pairs[frozenset((word, one.word))] = word, one
+        lone = Shape(np.zeros((1, 2)), np.zeros((0, 0)))
+        ranked = sorted(pairs.values(), key=lambda pair: -pair[1].promise)
+        tried = ranked[: self._settings.trials * self._settings.starts]
+        chosen: list[Trial] = []
+        trials = (self._extended([word], lone, one) for word, one in tried)
+        for trial in sorted(filter(None, trials), key=_error):
+            if not any(set(trial.words) & set(other.words) for other in chosen):
+                chosen.append(trial)
+        return chosen[: self._settings.starts]
+
+    def _with_one_more(self, trial: Trial) -> Trial | None:
+        candidates, shape = self._candidates.among(~self._held, trial.words), trial.statistics.shape
+        ratios, weights, best = weigh(candidates, Tables.of(trial.statistics), TOLERANCE)
+        places = shape.completed(candidates.places[best], best != MISSING)
+        origins = (places - shape.mean).mean(axis=1)
+        anchors = Anchors(np.arange(len(best)), origins, weights / ratios)
+        proposals = _unused(self._proposer.propose(anchors, shape.mean), trial.words)
+        tried = proposals[: self._settings.trials]
+        return _best(self._extended(trial.words, shape, one) for one in tried)
+
+    def _with_one_fewer(self, trial: Trial) -> Iterator[Trial | None]:
+        """Without each but the newest."""
+        shape, n_parts = trial.statistics.shape, len(trial.words)
+        for dropped in range(n_parts - 1):
+            kept = np.arange(n_parts) != dropped
+            both = np.repeat(kept, 2)
+            smaller = Shape.of_places(shape.mean[kept], shape.padded[both][:, both])
+            yield self._try(np.array(trial.words)[kept].tolist(), smaller)
+
+    def _extended(self, words: list[int], shape: Shape, proposal: Proposal) -> Trial | None:
+        """The new part starts by following the middle of the others, loosely."""
+        following = np.kron(np.r_[np.eye(len(words)), [[1 / len(words)] * len(words)]], np.eye(2))
+        covariance = following @ shape.padded @ following.T
+        covariance[-2:, -2:] += np.eye(2) * (FIRST_SPREAD * self._side) ** 2
+        larger = Shape.of_places(np.r_[shape.mean, [proposal.place]], covariance)
+        return self._try([*words, proposal.word], larger)
+
+    def _try(self, words: list[int], shape: Shape) -> Trial | None:
+        shown = self._candidates.among(self._shows & ~self._held, words)
+        area = self._candidates.areas[~self._held].sum()
+        fitter = Fitter(shown, self._counts[words], area, self._settings.floor, self._side)
+        statistics = fitter.fit(fitter.first_guess(shape), TRIAL_STEPS)
+        places = statistics.shape.mean
+        if pdist(places, "chebyshev").min() < OVERLAPPING * self._side:
+            return None
+        if (np.ptp(places, axis=0) + self._side > self._shape[::-1]).any():
+            return None
+        return Trial(soft_error(*self.validation_ratios(words, statistics)), words, statistics)
+
+    def _proposer_for(self, images: np.ndarray) -> Proposer:
+        candidates = self._candidates.among(images)
+        return Proposer(candidates, self._shows[images], self._shape, self._side)
+
+
+def evenly(marked: np.ndarray, most: int) -> np.ndarray:
+    """The numbers of at most so many of the marked."""
+    numbers = np.flatnonzero(marked)
+    return numbers[np.linspace(0, len(numbers) - 1, min(len(numbers), most)).astype(int)]
+
+
+def soft_error(shown: np.ndarray, false: np.ndarray) -> float:
+    """The area above the ROC curve, with a soft step: it still ranks models that make no error."""
+    return float(1 - np.tanh((shown[:, None] - false) / (2 * SOFTNESS)).mean()) / 2
+
+
+def _unused(proposals: list[Proposal], words: list[int]) -> list[Proposal]:
+    """A word is one part at most, or a candidate could be both."""
+    return [one for one in proposals if one.word not in words]
+
+
+def _best(trials: Iterator[Trial | None]) -> Trial | None:
+    return min(filter(None, trials), key=_error, default=None)
+
+
+def _error(trial: Trial) -> float:
+    return trial.error
