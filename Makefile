@@ -7,10 +7,11 @@ ROS := tools/with-ros --isolated python3
 
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
 	few_labels meshes shipped replay scorer constellation)
-NODE_BENCHES := $(addprefix bench-,node soak)
+NODE_BENCHES := $(addprefix bench-,node soak start)
 MODELS := $(addprefix model-,ladder seat rack)
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
+.PHONY: test-installs test-oldest test-newest
 .PHONY: sam bench-sam $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
 
 demo:
@@ -44,6 +45,20 @@ fuzz: venv
 # Apart from `make test` and `make bench`, because they download PyTorch and a 375 MB model.
 test-sam: sam
 	$(RUN) -m pytest test/sam
+
+# Apart from `make test`, because they download every dependency again and take minutes.
+test-installs: venv
+	$(RUN) -m pytest test/installs/test_workstation.py
+	$(ROS) -m pytest test/installs/test_robot.py
+
+OLDEST_PYTHON ?= 3.10
+NEWEST_PYTHON ?= 3.15
+
+test-oldest: venv
+	tools/with-versions lowest-direct $(OLDEST_PYTHON) -m pytest --ignore test/ros --ignore test/sam
+
+test-newest: venv
+	tools/with-versions highest $(NEWEST_PYTHON) -m pytest --ignore test/ros --ignore test/sam
 
 bench-sam: sam
 	$(RUN) tools/bench/sam.py

@@ -33,6 +33,9 @@
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-yaml</test_depend>
+  <test_depend>ros2param</test_depend>
+  <test_depend>ros2pkg</test_depend>
+  <test_depend>ros2topic</test_depend>
   <test_depend>rosgraph_msgs</test_depend>
 
   <export>

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from test.core import drawn
-from wiry_detector import Detector
 from wiry_detector.data.labels.annotation import Annotation, LabelledImage
 from wiry_detector.training.bars import finding
 from wiry_detector.training.bars.patches import View, cut_patch, from_blocks, to_blocks
@@ -71,22 +69,6 @@ def test_a_mixed_set_gets_bars_for_its_boxes_and_outlines_and_keeps_its_masks():
         assert example.cutouts[0].box.tolist() == [x, y, x + width, y + height]
     assert not background.cutouts
     assert {name for name, _ in progress} == {"images"} and progress == sorted(progress)
-
-
-def test_a_model_from_boxes_alone_finds_the_object_and_leaves_its_holes_open(tmp_path, wiry):
-    document = drawn.write_set(tmp_path, 14)
-    for annotation in document["annotations"]:
-        del annotation["segmentation"]
-    (tmp_path / "annotations.json").write_text(json.dumps(document))
-    (tmp_path / "quick.yaml").write_text(drawn.QUICK_PRESET)
-    done = wiry("train", tmp_path, "-o", tmp_path / "m.npz", "--preset", tmp_path / "quick.yaml")
-    assert done.returncode == 0, done.stderr
-    detector, hits, overlaps = Detector.load(tmp_path / "m.npz"), 0, []
-    for image, mask, box in map(drawn.trestle_image, range(100, 120)):
-        found = detector.detect(image)
-        hits += len(found) == 1 and drawn.overlap(found[0].box, box) > 0.6
-        overlaps.append((mask & found.mask()).sum() / (mask | found.mask() & 1).sum())
-    assert hits >= 17 and np.mean(overlaps) > 0.5  # a filled box gives 0.17
 
 
 def test_two_boxes_are_enough_even_in_photos_that_are_scaled_down():

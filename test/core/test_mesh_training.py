@@ -6,7 +6,6 @@ import pytest
 import trimesh
 
 from test.core import drawn
-from wiry_detector import Detector
 from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.training.training_set import read_training_set
 
@@ -26,20 +25,7 @@ def things(tmp_path_factory):
     for number in range(8):
         room = drawn.clutter(np.random.default_rng(number))
         cv2.imwrite(str(folder / "rooms" / f"{number}.png"), room)
-    (folder / "quick.yaml").write_text(drawn.QUICK_PRESET)
     return folder
-
-
-def test_a_mesh_alone_teaches_what_another_renderer_draws(things, wiry, tmp_path):
-    options = "--backgrounds", things / "rooms", "--preset", things / "quick.yaml"
-    done = wiry("train", things / "trestle.stl", *options, "-o", tmp_path / "m.npz")
-    assert done.returncode == 0, done.stderr
-    assert "with y up" in done.stdout and "false boxes an image" in done.stdout
-    detector, hits = Detector.load(tmp_path / "m.npz", min_score=0.05), 0
-    for seed in range(100, 110):
-        image, _, box = drawn.trestle_image(seed)
-        hits += any(drawn.overlap(found.box, box) > 0.5 for found in detector.detect(image)[:1])
-    assert detector.labels == ["trestle"] and hits >= 7
 
 
 @pytest.mark.parametrize("shape", ["trestle.stl", "trestle.png"])

@@ -14,8 +14,11 @@ class SkippedModule(pytest.Module):
         pytest.skip("needs ROS 2: run it with `make test-ros`")
 
 
-def pytest_pycollect_makemodule(module_path, parent):
-    return None if HAS_ROS else SkippedModule.from_parent(parent, path=module_path)
+# Not even defined beside ROS, since Humble's pytest knows no `module_path`.
+if not HAS_ROS:
+
+    def pytest_pycollect_makemodule(module_path, parent):
+        return SkippedModule.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,0 +1,112 @@
+"""Each launch file under the real `ros2 launch`, and the walk from a camera to Nav2."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+
+from test.checkout import ROOT, build_workspace
+from test.pages import commands
+from tools.rig import SECONDS_TO_START, NodeProcess, Peer, wait_for
+
+WALK = "walk-nav2.md"
+
+
+@pytest.fixture(scope="module")
+def env(tmp_path_factory):
+    if not shutil.which("ros2"):
+        pytest.skip("needs the `ros2` command, which the wheels of ROS 2 lack")
+    return build_workspace(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture
+def launch(env, tmp_path):
+    """Runs a line of shell until the node has found a ladder, and gives that detection."""
+    log = tmp_path / "launch.log"
+
+    def stop(process):
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGINT)
+        process.wait(30)
+        print(log.read_text())
+
+    def start(line, namespace="/", ranged=True):
+        output = stack.enter_context(log.open("w"))
+        options = {"stdout": output, "stderr": output, "start_new_session": True}
+        process = subprocess.Popen(f"exec {line}", shell=True, cwd=tmp_path, env=env, **options)
+        stack.callback(stop, process)
+        peer = stack.enter_context(Peer(namespace))
+        peer.listen("detections")
+
+        def ladders():
+            assert process.poll() is None
+            found = [one for array in list(peer.received["detections"]) for one in array.detections]
+            return [one for one in found if one.results[0].pose.covariance[0] >= 0 or not ranged]
+
+        return wait_for(ladders, "a ladder", SECONDS_TO_START)[0]
+
+    with ExitStack() as stack:
+        yield start
+
+
+def camera(**topics):
+    remaps = [word for old, new in topics.items() for word in ("-r", f"{old}:={new}")]
+    return NodeProcess(*remaps, executable="clip_player", namespace="/")
+
+
+def label(detection):
+    return detection.results[0].hypothesis.class_id
+
+
+def test_demo(launch):
+    assert label(launch("ros2 launch wiry_detector demo.launch.xml rviz:=false")) == "ladder"
+
+
+def test_detector_in_a_namespace_with_a_model_and_parameters_of_one_s_own(launch, tmp_path):
+    shutil.copy(ROOT / "models" / "ladder.npz", tmp_path / "my ladder.npz")
+    (tmp_path / "mine.yaml").write_text("/**: {ros__parameters: {min_score: 0.9}}")
+    line = "ros2 launch wiry_detector detector.launch.xml namespace:=front params_file:=mine.yaml"
+    with camera(image="/front/image", camera_info="/front/camera_info"):
+        found = launch(f"{line} 'model:=my ladder.npz'", "/front")
+    assert found.results[0].hypothesis.score >= 0.9
+
+
+def test_realsense(launch):
+    with camera(
+        image="/camera/camera/color/image_raw",
+        camera_info="/camera/camera/color/camera_info",
+        depth="/camera/camera/depth/image_rect_raw",
+    ):
+        assert label(launch("ros2 launch wiry_detector realsense.launch.xml")) == "ladder"
+
+
+def test_replay(launch, tmp_path):
+    pytest.importorskip("rosbags", reason="needs the command line's packages")
+    from tools.bags import IMAGE, INFO, START, clip_messages, write_bag
+
+    write_bag(tmp_path / "run 07", clip_messages(45), "sqlite3")
+    line = "ros2 launch wiry_detector replay.launch.xml 'bag:=run 07'"
+    found = launch(f"{line} image:={IMAGE} camera_info:={INFO}")
+    assert 0 <= found.header.stamp.sec - START // 10**9 <= 3
+
+
+def test_the_walk_from_a_camera_to_nav2(launch, env, tmp_path):
+    def follow(heading):
+        script = ["sh", "-ec", "\n".join(commands(WALK, heading))]
+        return subprocess.check_output(script, cwd=tmp_path, env=env, text=True, timeout=120)
+
+    unplugged = {"depth": "/unused_depth", "/tf_static": "/unused_tf"}
+    with camera(image="/camera/image_raw", camera_info="/camera/camera_info", **unplugged):
+        launch(*commands(WALK, "1."), ranged=False)
+        assert "class_id: ladder" in follow("2.")
+        assert "no floor" in follow("4.")
+        assert follow("3.").count("Set parameter successful") == 2
+        # The clip starts again every few seconds, and with it the ladder's track.
+        healthy = re.compile(r"(message: OK.*){2}^[1-9]\d*$", re.DOTALL | re.MULTILINE)
+        wait_for(lambda: healthy.search(follow("4.")), "a sound node, and obstacles")
+    follow("5.")
+    assert (tmp_path / "wiry_nav2" / "costmaps.yaml").read_text().count("wiry_layer:") == 2
