@@ -47,9 +47,12 @@ test-sam: sam
 	$(RUN) -m pytest test/sam
 
 # Apart from `make test`, because they download every dependency again and take minutes.
-test-installs: venv
-	$(RUN) -m pytest test/installs/test_workstation.py
-	$(ROS) -m pytest test/installs/test_robot.py
+test-installs: venv .versions/pytest-6.2.5 .versions/pytest-7.4.4
+	$(RUN) -m pytest test/installs/test_pip.py
+	$(ROS) -m pytest test/installs/test_colcon.py
+
+.versions/pytest-%: | venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --target $@ pytest==$*
 
 OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.15

@@ -28,8 +28,12 @@ print(wiry_detector.__file__, *wiry_detector.Detector.load("ladder").labels)
 
 
 def copy_sources(target: Path) -> Path:
-    built = (".*", "__pycache__", "*.egg-info", "build", "dist", "install", "log", "out")
-    return shutil.copytree(ROOT, target, symlinks=True, ignore=shutil.ignore_patterns(*built))
+    packaged = ("clip", "config", "launch", "models", "resource", "wiry_detector")
+    for name in (*packaged, "docs", "test", "tools"):
+        shutil.copytree(ROOT / name, target / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("MANIFEST.in", "package.xml", "pyproject.toml", "setup.cfg", "setup.py"):
+        shutil.copy(ROOT / name, target)
+    return target
 
 
 def build_wheel(folder: Path, *options: str) -> Path:

@@ -1,13 +1,16 @@
-"""pip's installs, with every dependency, far from the checkout."""
+"""pip's installs, for a workstation and a robot, far from the checkout."""
 
 import json
 import os
 import subprocess
+import sysconfig
 import venv
+from pathlib import Path
 
 import pytest
 
 from test.checkout import ROOT, UNPRIVILEGED, USE_SHIPPED_FILES, build_wheel, make_read_only
+from test.pages import commands
 
 LOAD_PRESETS = """
 from wiry_detector.resources import resource
@@ -76,3 +79,27 @@ def test_a_warmed_read_only_install_compiles_nothing_for_any_method(from_wheel):
     # An image must not build without its kernels.
     with pytest.raises(AssertionError, match="could not be saved"):
         from_wheel.run(*warm_up[:4], **homeless | {"NUMBA_CACHE_DIR": "/dev/null"})
+
+
+def test_the_robot_s_recipe_leaves_numpy_1_and_opencv_alone_and_is_enough(tmp_path, kernels):
+    """The system has Jazzy's numpy, and Humble's coverage, beside which numba fails to import."""
+    home, system, user = tmp_path / "venv", tmp_path / "system", tmp_path / "user"
+    venv.create(home, system_site_packages=True, with_pip=True)
+    python = home / "bin" / "python3"
+    installed = "numpy==1.26.4", "opencv-python-headless==4.11.0.86", "scipy", "coverage==6.2"
+    pip = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+    subprocess.run([*pip, "--target", system, *installed], check=True)
+    # As on a robot, the system's packages come after the user's.
+    user_packages = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": user}))
+    user_packages.mkdir(parents=True)
+    (user_packages / "system.pth").write_text(str(system))
+    env = os.environ | {"PATH": f"{home}/bin:{os.environ['PATH']}", "PYTHONPATH": str(ROOT)}
+    env |= {"PYTHONUSERBASE": str(user), "NUMBA_CACHE_DIR": kernels}
+
+    recipe = [line for line in commands("install.md", "On a robot") if "python3 -m" in line]
+    assert len(recipe) == 2
+    subprocess.run(["sh", "-ec", "\n".join(recipe)], cwd=tmp_path, env=env, check=True)
+    added = {path.name.split("-")[0] for path in user.rglob("*.dist-info")}
+    assert added == {"coverage", "llvmlite", "numba"}
+    version = [python, "-c", "import numpy; print(numpy.__version__)"]
+    assert subprocess.check_output(version, env=env) == b"1.26.4\n"
