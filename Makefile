@@ -4,6 +4,7 @@ export PYTHON
 BIN := .venv/bin
 RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
 ROS := tools/with-ros --isolated python3
+CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
 	few_labels meshes shipped replay scorer constellation)
@@ -28,7 +29,7 @@ lint: venv
 	$(BIN)/lint-imports
 
 test-core: venv
-	$(RUN) -m pytest --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
+	$(RUN) -m pytest $(CORE_TESTS)
 
 # What the node shares with the command line runs again here, on ROS's older numpy and OpenCV.
 test-ros:
@@ -58,10 +59,10 @@ OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.15
 
 test-oldest: venv
-	tools/with-versions lowest-direct $(OLDEST_PYTHON) -m pytest --ignore test/ros --ignore test/sam
+	tools/with-versions lowest-direct $(OLDEST_PYTHON) -m pytest $(CORE_TESTS)
 
 test-newest: venv
-	tools/with-versions highest $(NEWEST_PYTHON) -m pytest --ignore test/ros --ignore test/sam
+	tools/with-versions highest $(NEWEST_PYTHON) -m pytest $(CORE_TESTS)
 
 bench-sam: sam
 	$(RUN) tools/bench/sam.py
