@@ -1,0 +1,1 @@
+"""Clicked points, from a table, COCO or labelme."""
