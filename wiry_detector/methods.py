@@ -8,6 +8,8 @@ from wiry_detector.cascade.engine import CascadeEngine
 from wiry_detector.constellation import storage as constellation_storage
 from wiry_detector.constellation.engine import ConstellationEngine
 from wiry_detector.engine import Arrays, Engine, Header, Model
+from wiry_detector.parts import storage as parts_storage
+from wiry_detector.parts.engine import PartsEngine
 
 
 class Method(NamedTuple):
@@ -21,4 +23,5 @@ METHODS = {
     "constellation": Method(
         ConstellationEngine, constellation_storage.pack, constellation_storage.unpack
     ),
+    "parts": Method(PartsEngine, parts_storage.pack, parts_storage.unpack),
 }

@@ -1,6 +1,7 @@
 """Learning a cascade from labelled images, meshes or cut-outs."""
 
 from wiry_detector.cascade.model import CascadeModel
+from wiry_detector.data.keypoints.reading import pointing_to_parts
 from wiry_detector.engine import Model
 from wiry_detector.training import pipeline
 from wiry_detector.training.inputs import read_inputs
@@ -14,14 +15,15 @@ POOR_RECALL, MANY_FALSE_BOXES = 0.6, 0.5
 class CascadeLesson:
     def __init__(self, request: Request, settings: Settings) -> None:
         self._settings, self._seed = settings, request.seed
-        self._data, self._stock = read_inputs(
-            request.data,
-            request.label,
-            request.unnamed,
-            request.backgrounds,
-            request.topic,
-            request.stance,
-        )
+        with pointing_to_parts(request.data):
+            self._data, self._stock = read_inputs(
+                request.data,
+                request.label,
+                request.unnamed,
+                request.backgrounds,
+                request.topic,
+                request.stance,
+            )
         self.label = self._data.label
         self.notes = [*(self._stock.notes if self._stock else []), *self._data.notes]
         self.steps = pipeline.steps_for(self._data)

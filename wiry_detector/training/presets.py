@@ -12,6 +12,8 @@ from wiry_detector.training.cascade_lesson import CascadeLesson
 from wiry_detector.training.constellation.lesson import ConstellationLesson
 from wiry_detector.training.constellation.settings import ConstellationSettings
 from wiry_detector.training.lesson import Lesson
+from wiry_detector.training.parts.lesson import PartsLesson
+from wiry_detector.training.parts.settings import PartsSettings
 from wiry_detector.training.preset_settings import PresetSettings
 from wiry_detector.training.settings import Settings
 
@@ -24,6 +26,7 @@ class Preset(NamedTuple):
 PRESETS = {
     "default": Preset(Settings, CascadeLesson),
     "constellation": Preset(ConstellationSettings, ConstellationLesson),
+    "parts": Preset(PartsSettings, PartsLesson),
 }
 
 

@@ -1,0 +1,31 @@
+"""By which factors to resize a frame, so that its parts have the size that was learned."""
+
+import math
+
+import numpy as np
+
+from wiry_detector.engine import DefaultHeights, Heights
+from wiry_detector.errors import InputError
+from wiry_detector.parts.model import PartsModel
+
+REACH = 1.17  # one search finds parts up to this many times larger or smaller than it expects
+MAX_PIXELS = 16_000_000
+MAX_ZOOM = 4  # a frame that is smaller still has lost the detail
+
+
+def search_scales(model: PartsModel, shape: tuple[int, int], heights: Heights) -> list[float]:
+    if isinstance(heights, DefaultHeights):
+        # The frame shows the training images' view at another resolution, or more or less of it.
+        same_view = min(model.usual_side / max(shape), MAX_ZOOM)
+        as_in_training = min(model.side_limit / max(shape), 1)
+        is_alike = 1 / REACH < as_in_training / same_view < REACH
+        return [math.sqrt(same_view * as_in_training)] if is_alike else [same_view, as_in_training]
+    low, high = heights
+    n_scales = max(math.ceil(math.log(high / low, REACH**2)), 1)
+    sides = low * (high / low) ** ((np.arange(n_scales) + 0.5) / n_scales)
+    if shape[0] * shape[1] * (model.window.box_side / sides[0]) ** 2 > MAX_PIXELS:
+        raise InputError(
+            f"searching a {shape[1]}x{shape[0]} image for parts from {low:.0f} px takes more than "
+            f"{MAX_PIXELS // 10**6} megapixels; raise the lowest height"
+        )
+    return (model.window.box_side / sides).tolist()

@@ -1,0 +1,1 @@
+"""Learning discriminant filters from clicked points."""

@@ -1,0 +1,92 @@
+"""From windows to filters and classifiers."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy.cluster.vq import kmeans2
+
+from wiry_detector.parts.classifiers import MAX_EXAMPLES, Neighbours
+from wiry_detector.parts.search import centred
+from wiry_detector.training.parts.bases import Basis, make_basis
+from wiry_detector.training.parts.classifiers import fit_gaussians, fit_neighbours
+from wiry_detector.training.parts.discriminant import best_coefficients
+from wiry_detector.training.parts.samples import CLUTTER, Samples
+from wiry_detector.training.parts.settings import PartsSettings
+
+MOST_FOR_BASIS = 5000
+LEAST_IN_CLASS = 8  # a smaller cluster of clutter has no variance to speak of
+PART_EXAMPLES = 200  # the most that a model keeps of a part, as neighbours
+
+
+def fit(samples: Samples, settings: PartsSettings, n_finest: int) -> dict[str, Any]:
+    """The fields of a model that its windows decide. Parts count from 0, and each has a sample.
+
+    The first `n_finest` planes are those of the finest grid.
+    """
+    patches, is_clutter = samples.patches, samples.parts == CLUTTER
+    n_parts, classes = samples.parts.max() + 1, samples.parts.copy()
+    classes[is_clutter] = n_parts + _clusters(patches[is_clutter], settings.clutter_classes)
+    basis = make_basis(
+        settings.basis, settings.widths, patches[_spread(len(patches), MOST_FOR_BASIS)]
+    )
+    mix = _discriminant_mixing if settings.discriminant else _baseline_mixing
+    mixing = mix(basis, patches, classes, settings)
+    # Features of about unit size suit float32, and the range of sharpnesses that is tried.
+    mixing /= np.sqrt(basis.combined(mixing).of(patches[::7].copy()).var(axis=0).mean()) + 1e-6
+    filters = basis.combined(mixing)
+    features = filters.of(patches)
+    looks = [centred(patches[classes == part, :n_finest]).mean(axis=0) for part in range(n_parts)]
+    neighbours = None
+    if settings.classifier == "neighbours":
+        neighbours = _neighbours(
+            features, np.minimum(classes, n_parts), samples, settings.neighbours
+        )
+    return {
+        "filters": filters,
+        "gaussians": fit_gaussians(features, classes, settings.ridge),
+        "neighbours": neighbours,
+        "centres": np.array([look / (np.linalg.norm(look) + 1e-6) for look in looks], np.float32),
+    }
+
+
+def _discriminant_mixing(
+    basis: Basis, patches: np.ndarray, classes: np.ndarray, settings: PartsSettings
+) -> np.ndarray:
+    """(sets * m, features). Untied, each filter is a set of its own."""
+    m = basis.shape[2] if settings.tied else 1
+    groups = (patches[classes == number] for number in range(classes.max() + 1))
+    responses = (basis.respond(group).reshape(len(group), -1, m) for group in groups)
+    coefficients = best_coefficients(responses, max(settings.features // m, 1), settings.ridge)
+    return np.kron(coefficients, np.eye(m))[:, : settings.features]
+
+
+def _baseline_mixing(
+    basis: Basis, patches: np.ndarray, classes: np.ndarray, settings: PartsSettings
+) -> np.ndarray:
+    """The first filters of each plane's middle set."""
+    numbers = np.arange(np.prod(basis.shape)).reshape(basis.shape)
+    chosen = numbers[:, basis.middle].T.ravel()[: settings.features]
+    return (numbers.reshape(-1, 1) == chosen).astype(float)
+
+
+def _clusters(patches: np.ndarray, most: int) -> np.ndarray:
+    rows = patches.reshape(len(patches), -1)
+    seeds = rows[_spread(len(rows), min(most, max(len(rows) // LEAST_IN_CLASS, 1)))]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")
+        numbers = kmeans2(rows, seeds, iter=5, minit="matrix")[1]
+    sizes = np.bincount(numbers)
+    numbers[sizes[numbers] < LEAST_IN_CLASS] = sizes.argmax()
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _neighbours(features: np.ndarray, classes: np.ndarray, samples: Samples, k: int) -> Neighbours:
+    limits = [PART_EXAMPLES] * classes.max() + [MAX_EXAMPLES]
+    members = [np.flatnonzero(classes == number) for number in range(len(limits))]
+    kept = np.concatenate([m[_spread(len(m), n)] for m, n in zip(members, limits, strict=True)])
+    return fit_neighbours(features[kept], classes[kept], samples.sources[kept], k)
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)

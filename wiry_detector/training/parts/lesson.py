@@ -1,0 +1,38 @@
+"""Learning parts from clicked points."""
+
+from wiry_detector.engine import Model
+from wiry_detector.parts.model import PartsModel
+from wiry_detector.training.lesson import Request
+from wiry_detector.training.parts import pipeline
+from wiry_detector.training.parts.calibration import NEAR
+from wiry_detector.training.parts.inputs import read_clicks
+from wiry_detector.training.parts.settings import PartsSettings
+from wiry_detector.training.workshop import Report
+
+POOR_SHARE, MANY_FALSE = 0.6, 0.1  # the second is false detections of a part, in an image
+
+
+class PartsLesson:
+    def __init__(self, request: Request, settings: PartsSettings) -> None:
+        self._settings, self._seed = settings, request.seed
+        self._clicks = read_clicks(request)
+        self.label, self.notes, self.steps = self._clicks.label, self._clicks.notes, pipeline.STEPS
+
+    def learn(self, report: Report) -> PartsModel:
+        return pipeline.train(self._clicks, self._settings, self._seed, report)
+
+    def closing_words(self, model: Model) -> list[str]:
+        verdict = model.provenance["summary"]["held_out"]
+        lines = [
+            f"With each third of the images held out in turn: {verdict['found']:.0%} of the points "
+            f"found within {NEAR} px, {verdict['false_parts']:.2f} false parts an image."
+        ]
+        shares = zip(model.labels, verdict["found_by_part"], strict=True)
+        if poor := [part for part, share in shares if share < POOR_SHARE]:
+            lines.append(
+                f"Often missed: {', '.join(poor)}. Add images of more views, or click corners and "
+                "marks rather than plain surfaces."
+            )
+        if verdict["false_parts"] > MANY_FALSE * len(model.labels):
+            lines.append("It has many false parts. Click every one in view, and add --backgrounds.")
+        return lines
