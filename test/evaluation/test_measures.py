@@ -79,6 +79,7 @@ def test_box_figures_worked_out_on_paper():
     )
     ap = round((51 * 1 + 50 * 2 / 3) / 101, 3)
     expected = {"ap50": ap, "ap": ap, "recall": 0.5, "precision": 0.5, "false_boxes": 0.5}
+    expected |= {"roc_area": 1, "equal_error_rate": 0, "images_found": 1, "false_alarms": 1}
     assert tally.figures == {**expected, "recall_75": 0.5, "false_boxes_75": 0.5}
     assert tally.boxes.by_size(0.5) == [(24, 34, 1, 0), (96, 136, 1, 1)]
     curve = [(0.9, 0.5, 1, 0), (0.6, 0.5, 0.5, 0.5), (0.3, 1, 2 / 3, 0.5)]

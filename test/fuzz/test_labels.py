@@ -8,6 +8,8 @@ import pytest
 
 from test.fuzz.damage import cases, hypothesis, spoil_bytes, spoil_document, spoil_words, st
 from test.labels import exports
+from test.parts import panels
+from wiry_detector.data.keypoints.reading import read_keypoints
 from wiry_detector.errors import InputError
 from wiry_detector.training.training_set import read_training_set
 
@@ -47,5 +49,24 @@ def test_label_files(tmp_path, export):
                 assert annotation.mask(image.shape).shape == image.shape
 
     export(tmp_path)
+    read()
+    with_each_spoiled_file(tmp_path, read)
+
+
+@pytest.mark.parametrize("export", [None, panels.write_coco, panels.write_labelme])
+def test_keypoint_files(tmp_path, export):
+    def read():
+        for clicked in read_keypoints(tmp_path):
+            for part, x, y, _ in clicked.points:
+                assert part and -1 < x < clicked.image.shape[1] + 1
+                assert -1 < y < clicked.image.shape[0] + 1
+
+    rows = panels.write_set(tmp_path, range(2))
+    for path in tmp_path.glob("images/*.png"):  # which would be spoiled in place of the labels
+        path.rename(path.with_suffix(".jpg"))
+    rows = [[image.replace(".png", ".jpg"), *rest] for image, *rest in rows]
+    panels.write_table(tmp_path / "keypoints.csv", rows)
+    if export:
+        export(tmp_path, rows)
     read()
     with_each_spoiled_file(tmp_path, read)

@@ -1,6 +1,7 @@
 """`wiry evaluate`."""
 
 import json
+import math
 from collections.abc import Iterable
 from contextlib import nullcontext
 from pathlib import Path
@@ -43,10 +44,13 @@ def evaluate(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="The class to find; may repeat.",
+            help="The class, or part, to find; may repeat.",
             show_default="the model's own, else the only one",
         ),
     ] = None,
+    within: Annotated[
+        float, typer.Option(metavar="PX", help="How near to its keypoint a part must be found.")
+    ] = 5,
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Write plots and galleries too.")
@@ -78,13 +82,15 @@ def evaluate(
         raise InputError(f"{report}: a report's name must end in .html")
     if report and report.is_file() and REPORT_MARK not in report.read_bytes():
         raise InputError(f"{report}: is there already, and is not an earlier report")
+    if not 0 < within < math.inf:
+        raise InputError(f"--within: must be a number of pixels over 0, not {within:g}")
     limits = parse_limits(fail_under or [], fail_over or [])
     chosen = read_settings(
         params_file, params, min_score=min_score, heights=heights, threads=threads
     )
     search = chosen.threads, chosen.search_heights, chosen.min_score
     tallies = [
-        Tally(name, options.load_detector([name], *search), illustrated=report is not None)
+        Tally(name, options.load_detector([name], *search), report is not None, within)
         for name in dict.fromkeys(models)
     ]
     topics = Topics(topic, camera_info, depth, depth_camera_info)

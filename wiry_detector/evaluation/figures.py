@@ -30,6 +30,12 @@ GROUPS = {
         Figure("precision", "Precision", HIGH, "share of boxes that are right"),
         Figure("false_boxes", "False boxes", LOW, "false boxes an image"),
     ),
+    "Parts": (
+        Figure("points_found", "Points found", HIGH, "share with their part found near enough"),
+        Figure("false_parts", "False parts", LOW, "other parts reported, an image"),
+        Figure("point_error", "Point error", LOW, "median px from a found point"),
+        Figure("points_placed", "Points placed", HIGH, "share found at any score"),
+    ),
     "Presence in an image": (
         Figure("roc_area", "ROC area", HIGH, "1 if every image with the object outscores the rest"),
         Figure("equal_error_rate", "Equal error rate", LOW, "where misses equal false alarms"),

@@ -4,16 +4,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from wiry_detector.data.labels.annotation import LabelledImage
-from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.recordings.names import NamedFrames
 from wiry_detector.data.recordings.recording import Frame, Recording
 from wiry_detector.errors import InputError
+from wiry_detector.evaluation.inputs import Reader
 
 
 class FrameLabels:
-    def __init__(self, path: Path, recording: Recording, notes: list[str]) -> None:
+    def __init__(self, path: Path, recording: Recording, notes: list[str], read: Reader) -> None:
         first, shape = _first_picture(recording)
-        self.images = read_labels(path, frame_shape=shape, notes=notes)
+        self.images = read(path, frame_shape=shape, notes=notes)
         self._path, self._n_used = path, 0
         self._by_name = {str(image.path): image for image in self.images}
         self._named = NamedFrames(str(image.path) for image in self.images)

@@ -1,13 +1,17 @@
 """What a command's DATA is: a recording, labelled images or plain ones."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from wiry_detector.data.images import SUFFIXES
+from wiry_detector.data.keypoints.reading import holds_keypoints
 from wiry_detector.data.labels.annotation import LabelledImage
 from wiry_detector.data.labels.reading import NoLabels, read_labels
 from wiry_detector.data.recordings.finding import find_recordings
 from wiry_detector.data.recordings.opening import is_recording
 from wiry_detector.errors import InputError
+
+Reader = Callable[..., list[LabelledImage]]  # with the arguments of `read_labels`
 
 
 def recording_in(data: Path) -> Path | None:
@@ -22,18 +26,20 @@ def recording_in(data: Path) -> Path | None:
 
 
 def read_image_labels(
-    data: Path, labels: Path | None, notes: list[str]
+    data: Path, labels: Path | None, notes: list[str], read: Reader = read_labels
 ) -> list[LabelledImage] | None:
     """None if the images have no labels."""
     if labels:
         if not data.is_dir():
             raise InputError(f"{data}: --labels needs a bag, a video or a folder of images here")
-        return read_labels(labels, images=data, notes=notes)
+        return read(labels, images=data, notes=notes)
     if data.suffix.lower() in SUFFIXES and not data.is_dir():
         return None
     try:
-        images = read_labels(data, notes=notes)
+        images = read(data, notes=notes)
     except NoLabels as error:
+        if read is read_labels and holds_keypoints(data):
+            raise InputError(f"{data}: holds keypoints, which need a model of parts") from error
         if not data.is_dir():
             raise
         notes.append(f"{error}.")

@@ -63,6 +63,9 @@ class Evaluation:
         if boxes.n_images:
             entry |= {"classes": tally.classes, "images": boxes.n_images}
             entry |= {"objects": len(boxes.heights), **WITHOUT_OBJECTS}
+        if (points := tally.points).n_images:
+            entry |= {"images": points.n_images, "points": points.n_points, "within": points.within}
+            entry["parts"] = [record.as_data() for record in points.by_part.values()]
         entry |= tally.figures
         entry["failed"] = [str(limit) for limit in self.limits if not limit.holds(tally.figures)]
         entry |= {"partial": bool(self.faults), "faults": self.faults}
@@ -74,7 +77,7 @@ class Evaluation:
         if tally.tracks:
             entry |= {"topic": self.topic, "seconds": whole.end}
             entry["tracks"] = [asdict(record) for record in tally.tracks.records]
-        if tally.tracks or not boxes.n_images:
+        if tally.tracks or not whole.labelled_frames:
             entry["timeline"] = [asdict(span) for span in tally.timeline.spans]
         return _rounded(entry) | self._presence(tally)
 
@@ -104,6 +107,8 @@ def _remarks(tally: Tally) -> Iterator[str]:
         yield f"No {' or '.join(tally.classes)} is labelled, so every box counts as false."
     if tally.figures.get("mask_iou") == 1:
         yield f"The labels equal {tally.name}'s own masks: are they guesses that nobody corrected?"
+    if tally.points.n_hidden:
+        yield f"Points marked as hidden, which count neither way: {tally.points.n_hidden:,}."
     if tally.n_crowds:
         yield f"Crowd regions, which count neither way: {tally.n_crowds:,}."
     if tally.n_too_small:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 
 from wiry_detector.data.images import find_images, read_image
 from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.recordings.opening import open_recording
 from wiry_detector.data.recordings.recording import Recording, Topics
 from wiry_detector.data.two_folders import images_apart_from
 from wiry_detector.detections import Detections
 from wiry_detector.errors import InputError
 from wiry_detector.evaluation.classes import choose_classes
+from wiry_detector.evaluation.clicks import Clicks
 from wiry_detector.evaluation.frame_labels import FrameLabels
 from wiry_detector.evaluation.inputs import read_image_labels, recording_in
 from wiry_detector.evaluation.result import Evaluation
@@ -45,6 +48,8 @@ class Run:
         )
         self._followers = [Follower(tally.detector, settings) for tally in tallies]
         self._numbers = itertools.count(1)
+        self._clicks = Clicks() if any(tally.finds_parts for tally in tallies) else None
+        self._read = self._clicks.read if self._clicks else read_labels
 
     def evaluate(
         self,
@@ -80,7 +85,7 @@ class Run:
         self, data: Path, labels: Path | None, backgrounds: Sequence[Path], result: Evaluation
     ) -> None:
         notes: list[str] = []
-        labelled = read_image_labels(data, labels, notes)
+        labelled = read_image_labels(data, labels, notes, self._read)
         result.notes += notes if labelled or not result.backgrounds else []
         self._choose_classes(labelled, labels or data, result.notes)
         entries: list[tuple[Path, LabelledImage | None, bool | None]]
@@ -115,11 +120,12 @@ class Run:
         sample = Sample(
             name, _bgr(image), next(self._numbers), labels, self._settings.rotation, shows
         )
+        sample = self._with_clicks(sample)
         for tally, detections in zip(self._tallies, self._detect(sample), strict=True):
             tally.add(sample, detections)
 
     def _replay(self, recording: Recording, labels: Path | None, result: Evaluation) -> None:
-        labelled = FrameLabels(labels, recording, result.notes) if labels else None
+        labelled = FrameLabels(labels, recording, result.notes, self._read) if labels else None
         self._choose_classes(
             labelled.images if labelled else None, labels or recording.path, result.notes
         )
@@ -128,6 +134,7 @@ class Run:
             own = labelled.of(shot.frame, shot.image.shape[:2]) if labelled else None
             name = f"{shot.elapsed:.2f} s: {shot.frame.name}"
             sample = Sample(name, _bgr(shot.image), shot.elapsed, own, self._settings.rotation)
+            sample = self._with_clicks(sample)
             found = self._detect(sample)
             for tally, follower, detections in zip(
                 self._tallies, self._followers, found, strict=True
@@ -136,6 +143,11 @@ class Run:
         result.topic = recording.topics.image or None
         result.notes += [*player.notes, *(labelled.remarks() if labelled else [])]
         result.faults += [f"{recording.path}: {fault}" for fault in player.faults]
+
+    def _with_clicks(self, sample: Sample) -> Sample:
+        if self._clicks and sample.labels:
+            return replace(sample, labels=None, clicked=self._clicks.of(sample.labels))
+        return sample
 
     def _detect(self, sample: Sample) -> list[Detections]:
         for tally in self._tallies:
@@ -148,6 +160,13 @@ class Run:
         if images is None:
             if self._classes:
                 raise InputError(f"{source}: has no labels for --label to choose from")
+            return
+        if self._clicks:
+            for tally in self._tallies:
+                if not tally.finds_parts:
+                    raise InputError(f"{tally.name}: finds no parts; evaluate it by itself")
+                own = tally.detector.labels
+                tally.expect_points(self._clicks.choose_parts(own, self._classes, source, notes))
             return
         labels = [tally.label for tally in self._tallies]
         chosen = choose_classes(images, labels, self._classes, str(source), notes)

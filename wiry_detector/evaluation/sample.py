@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wiry_detector.data.keypoints.points import ClickedImage
 from wiry_detector.data.labels.annotation import LabelledImage
 
 
@@ -15,3 +16,4 @@ class Sample:
     labels: LabelledImage | None = None
     rotation: int = 0  # degrees clockwise that make it upright
     shows: bool | None = None  # whether the object is in it, where that is its only label
+    clicked: ClickedImage | None = None  # for models of parts, in place of `labels`

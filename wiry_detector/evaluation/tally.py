@@ -14,9 +14,11 @@ from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Figures
 from wiry_detector.evaluation.measures.boxes import BoxTally
 from wiry_detector.evaluation.measures.edges import EdgeTally
 from wiry_detector.evaluation.measures.outlines import OutlineTally
+from wiry_detector.evaluation.measures.points import WITHIN, PointMatches, PointTally
 from wiry_detector.evaluation.measures.presence import PresenceTally
 from wiry_detector.evaluation.measures.timeline import Span, Timeline
 from wiry_detector.evaluation.measures.tracks import TrackTally, metres
+from wiry_detector.evaluation.point_exhibits import PointExhibits
 from wiry_detector.evaluation.presence_exhibits import PresenceExhibits
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.truth import Truth
@@ -27,8 +29,13 @@ LOWEST_SCORE = 0.02  # AP and the curves take in the boxes from here up
 
 
 class Tally:
-    def __init__(self, name: str, detector: Detector, illustrated: bool = False) -> None:
-        """`name` is the one that the detector's only model was loaded by."""
+    def __init__(
+        self, name: str, detector: Detector, illustrated: bool = False, within: float = WITHIN
+    ) -> None:
+        """`name` is the one that the detector's only model was loaded by.
+
+        A part counts as found up to `within` px from its point.
+        """
         self.name, self.detector = name, detector
         self.sha256 = hashlib.sha256(locate_model(name).read_bytes()).hexdigest()
         self.label, self.min_score = detector.models[0].label, detector.min_score
@@ -39,17 +46,23 @@ class Tally:
         self.tracks: TrackTally | None = None
         self.exhibits = Exhibits(self.min_score) if illustrated else None
         self.presence_exhibits = PresenceExhibits(self.min_score) if illustrated else None
+        self.finds_parts = detector.models[0].method == "parts"
+        self.points = PointTally([], self.min_score, within)
+        self.point_exhibits = PointExhibits(self.min_score) if illustrated else None
         self.n_too_small = self.n_unmasked = self.n_crowds = 0
+
+    def expect_points(self, parts: list[str]) -> None:
+        self.classes, self.points = parts, PointTally(parts, self.min_score, self.points.within)
 
     def lowest_score(self, sample: Sample) -> float:
         """Where the search must stop, for `add` to be given all that it needs."""
-        if sample.shows is not None:
+        if sample.shows is not None or sample.clicked:
             return 0.0
         return min(LOWEST_SCORE, self.min_score) if sample.labels else self.min_score
 
     @property
     def has_only_image_labels(self) -> bool:
-        return bool(self.presence.shows) and not self.boxes.n_images
+        return bool(self.presence.shows) and not (self.boxes.n_images or self.points.n_images)
 
     def accepted(self, found: Detections) -> Detections:
         return Detections((one for one in found if one.score >= self.min_score), found.frame_shape)
@@ -71,6 +84,8 @@ class Tally:
             span = self._judge(
                 sample, found, Truth(sample.labels, self.classes, sample.rotation), span
             )
+        elif sample.clicked:
+            span = self._judge_points(sample, self.points.add(found, sample.clicked), span)
         elif sample.shows is not None:
             self.presence.add(sample.shows, found[0].score if found else 0.0)
             if self.presence_exhibits:
@@ -92,7 +107,8 @@ class Tally:
         whole = self.timeline.whole
         figures = self._labelled_figures() if self.boxes.n_images else {}
         figures |= self.presence.figures(self.min_score)
-        if self.tracks or not (self.boxes.n_images or self.presence.has_both_kinds):
+        figures |= self.points.figures()
+        if self.tracks or not (whole.labelled_frames or self.presence.has_both_kinds):
             figures["detections"] = whole.detections
             figures["detections_per_frame"] = whole.detections / whole.frames
             figures["frames_with_detections"] = whole.frames_with_detections / whole.frames
@@ -117,6 +133,15 @@ class Tally:
         owners = matches.by_overlap[: span.detections]
         right, false = int((owners >= 0).sum()), int((owners == FALSE).sum())
         missed = len(truth.objects) - right
+        return replace(span, labelled_frames=1, found=right, missed=missed, false=false)
+
+    def _judge_points(self, sample: Sample, matches: PointMatches, span: Span) -> Span:
+        if self.point_exhibits:
+            self.point_exhibits.add(sample, matches)
+        self.presence.add(bool(matches.points), matches.found[0].score if matches.found else 0.0)
+        owners = matches.owners[: sum(one.score >= self.min_score for one in matches.found)]
+        right, false = int((owners >= 0).sum()), int((owners == FALSE).sum())
+        missed = len(matches.points) - right
         return replace(span, labelled_frames=1, found=right, missed=missed, false=false)
 
     def _labelled_figures(self) -> dict[str, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wiry_detector.evaluation.figures import FIGURES
+from wiry_detector.evaluation.measures.points import PartRecord
 from wiry_detector.evaluation.measures.tracks import TrackRecord
 from wiry_detector.evaluation.result import Evaluation, counted
 from wiry_detector.evaluation.tables import columns, number
@@ -10,6 +11,7 @@ from wiry_detector.evaluation.tally import Tally
 
 MOST_SPANS, MOST_TRACKS = 10, 20
 ROC_SCORES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+PART_HEADS = ("Part", "Points", "Found", "Share", "False", "Error (px)")
 TRACK_HEADS = (
     "Track",
     "Seen (s)",
@@ -26,13 +28,23 @@ def describe(evaluation: Evaluation) -> str:
     tallies = evaluation.tallies
     source = " ".join(filter(None, (evaluation.data, evaluation.topic)))
     heading = f"{source}: {evaluation.extent}; scores from {tallies[0].min_score:g} up"
+    if tallies[0].points.n_images:
+        heading += f"; found means within {tallies[0].points.within:g} px"
     sections = [heading, _figures(tallies)]
     for tally in tallies:
+        if tally.points.n_images:
+            rows = [PART_HEADS, *map(part_row, tally.points.by_part.values())]
+            sections.append(f"{tally.name} by part\n{columns(rows)}")
         if evaluation.is_recording:
             sections += [_over_time(tally), *_tracks(tally)]
         elif tally.has_only_image_labels and tally.presence.has_both_kinds:
             sections.append(_roc(tally))
     return "\n\n".join(filter(None, [*sections, "\n".join(evaluation.remarks())]))
+
+
+def part_row(record: PartRecord) -> list[str]:
+    forms = "s", "d", "d", ".2f", "d", ".1f"
+    return list(map(number, record.as_data().values(), forms))
 
 
 def track_row(track: TrackRecord) -> list[str]:
@@ -54,7 +66,9 @@ def track_row(track: TrackRecord) -> list[str]:
 
 def _figures(tallies: Sequence[Tally]) -> str:
     rows = [["", *(tally.name for tally in tallies)]]
-    if tallies[0].classes:
+    if tallies[0].points.n_images:
+        rows.append(["points", *(str(tally.points.n_points) for tally in tallies)])
+    elif tallies[0].classes:
         rows.append(["class", *(" + ".join(tally.classes) for tally in tallies)])
         rows.append(["objects", *(str(len(tally.boxes.heights)) for tally in tallies)])
     meanings = [""] * len(rows)

@@ -16,6 +16,10 @@ from wiry_detector.evaluation.tally import Tally
 
 # The first four of these that were measured head the page.
 HEADLINES = (
+    "points_found",
+    "false_parts",
+    "point_error",
+    "points_placed",
     "ap50",
     "recall",
     "false_boxes",
@@ -42,6 +46,14 @@ PLOTS: dict[plots.Plot, tuple[str, str]] = {
     plots.found_against_false: (
         "Found objects against false boxes",
         "A box is right if it covers 75% of an object's. The dot is the threshold in use.",
+    ),
+    plots.points_against_false: (
+        "Found points against false parts",
+        "As the score threshold falls. The dot is the threshold in use.",
+    ),
+    plots.points_by_distance: (
+        "How near the finds are",
+        "The share of all points that are found within a distance.",
     ),
     plots.false_by_score: ("False boxes by threshold", "The dot is the threshold in use."),
     plots.presence_roc: (
@@ -75,6 +87,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         lstrip_blocks=True,
     )
     templates.filters |= {"embedded": _embedded, "counted": counted, "track_row": text.track_row}
+    templates.filters["part_row"] = text.part_row
     measured = [name for name in FIGURES if any(name in tally.figures for tally in tallies)]
     page = templates.get_template("page.html").render(
         evaluation=evaluation,
@@ -88,6 +101,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         thresholds=THRESHOLDS,
         timelines=[timeline_svg(tally, plots.colour(n)) for n, tally in enumerate(tallies)],
         track_heads=text.TRACK_HEADS,
+        part_heads=text.PART_HEADS,
         most_tracks=MOST_TRACKS,
     )
     path.write_text(page, "utf-8", "backslashreplace")  # a file's name need not be Unicode
@@ -103,6 +117,8 @@ def _plots(measured: Sequence[str]) -> Iterator[plots.Plot]:
         yield from (plots.precision_recall, plots.recall_by_size, plots.found_against_false)
     elif "false_boxes" in measured:
         yield plots.false_by_score
+    if "points_found" in measured:
+        yield from (plots.points_against_false, plots.points_by_distance)
     if "roc_area" in measured:
         yield plots.presence_roc
     if "clutter_edges_kept" in measured:

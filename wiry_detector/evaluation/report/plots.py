@@ -70,6 +70,26 @@ def found_against_false(axes: Axes, tallies: Sequence[Tally]) -> None:
     _in_percent(axes, "y")
 
 
+def points_against_false(axes: Axes, tallies: Sequence[Tally]) -> None:
+    for number, tally in enumerate(tallies):
+        sweep, start = tally.points.sweep, [Point(1, 0, 1, 0)]
+        _draw_sweep(axes, sweep, start, tally.min_score, number, "false_boxes", "recall")
+    right = max(axes.get_xlim()[1], 0.1)
+    axes.set(xlabel="False parts an image", ylabel="Points found")
+    axes.set(xlim=(-0.02 * right, right), ylim=(0, 1.04))
+    _in_percent(axes, "y")
+
+
+def points_by_distance(axes: Axes, tallies: Sequence[Tally]) -> None:
+    distances = np.linspace(0, tallies[0].points.within, 101)
+    for number, tally in enumerate(tallies):
+        errors = sorted(e for record in tally.points.by_part.values() for e in record.errors)
+        shares = np.searchsorted(errors, distances, "right") / max(tally.points.n_points, 1)
+        axes.plot(distances, shares, color=colour(number), lw=_line_width(number))
+    axes.set(xlabel="Distance (px)", ylabel="Points found", xlim=distances[[0, -1]], ylim=(0, 1.04))
+    _in_percent(axes, "y")
+
+
 def false_by_score(axes: Axes, tallies: Sequence[Tally]) -> None:
     for number, tally in enumerate(tallies):
         sweep, start = tally.boxes.by_overlap, [Point(1, 0, 1, 0)]

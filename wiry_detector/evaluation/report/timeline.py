@@ -64,7 +64,8 @@ class _Panels:
         axes.locator_params("y", integer=True, nbins=6)
         axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):.0f}")
         top, bottom = max((found + missed).max(), 1), max(false.max(), 1)
-        axes.set(ylabel="Boxes and objects", ylim=(-1.1 * bottom, 1.1 * top))
+        what = "Parts" if self._tally.points.n_images else "Boxes and objects"
+        axes.set(ylabel=what, ylim=(-1.1 * bottom, 1.1 * top))
         _add_key(axes)
 
     def _detections(self, axes: Axes) -> None:

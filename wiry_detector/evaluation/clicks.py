@@ -1,0 +1,64 @@
+"""The labels that models of parts are judged by."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from wiry_detector.data.keypoints.points import ClickedImage, part_names
+from wiry_detector.data.keypoints.reading import NoKeypoints, read_keypoints
+from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.folders import fold
+from wiry_detector.data.labels.reading import NoLabels, read_labels
+from wiry_detector.errors import InputError
+
+
+class Clicks:
+    """Stands in for `read_labels`, and keeps the points of the images that it returns."""
+
+    def __init__(self) -> None:
+        self._by_path: dict[Path, ClickedImage] = {}
+
+    def read(self, data: Path, **options: Any) -> list[LabelledImage]:
+        try:
+            found = read_keypoints(data, **options)
+        except NoKeypoints as error:
+            try:
+                found = [ClickedImage(image) for image in read_labels(data, **options)]
+            except NoLabels:
+                raise NoLabels(str(error)) from error
+            if any(one.image.annotations for one in found):
+                raise InputError(
+                    f"{data}: holds boxes or masks, and a model of parts is judged on keypoints"
+                ) from error
+        self._by_path = {one.image.path: one for one in found}
+        return [one.image for one in found]
+
+    def of(self, image: LabelledImage) -> ClickedImage:
+        """A background has no points."""
+        return self._by_path.get(image.path) or ClickedImage(image)
+
+    def choose_parts(
+        self, own: Sequence[str], wanted: Sequence[str], source: Path, notes: list[str]
+    ) -> list[str]:
+        """Those of a model's `own` parts that it is judged on."""
+        known = {fold(part): part for part in own}
+        clicked = {fold(part): part for part in part_names(self._by_path.values())}
+        for name in wanted:
+            if fold(name) not in known:
+                raise InputError(f"--label: the model has no part {name!r}, only: {', '.join(own)}")
+        if clicked and not clicked.keys() & known.keys():
+            raise InputError(
+                f"{source}: has the parts {', '.join(clicked.values())}, and the model has none "
+                f"of them, only: {', '.join(own)}"
+            )
+        chosen = list(dict.fromkeys(known[fold(name)] for name in wanted)) or list(own)
+        if unknown := [part for key, part in clicked.items() if key not in known]:
+            notes.append(
+                f"Parts that the model has not learned are left out: {', '.join(unknown)}."
+            )
+        if clicked and (unclicked := [part for part in chosen if fold(part) not in clicked]):
+            notes.append(
+                f"Parts never clicked, so that every find is false: {', '.join(unclicked)}. "
+                "--label chooses the parts to judge."
+            )
+        return chosen
