@@ -1,0 +1,181 @@
+"""The figures of docs/parts.md. Arguments name the steps to run; the default is all."""
+
+import hashlib
+import math
+import sys
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+
+from tools.bench import parts_roc
+from tools.bench.sets import DATA, OUT, ROOT, SHARED, skip_without_data
+from tools.bench.targets import report
+from wiry_detector import Detector
+from wiry_detector.data.images import find_images, read_image
+from wiry_detector.data.keypoints.points import ClickedImage, part_names
+from wiry_detector.data.keypoints.reading import read_keypoints
+from wiry_detector.data.model_file import write_model
+from wiry_detector.evaluation.measures.points import WITHIN, PointTally
+from wiry_detector.evaluation.peer import Peer
+from wiry_detector.evaluation.timing import time_in_turn
+from wiry_detector.training.parts import pipeline
+from wiry_detector.training.parts.inputs import Clicks
+from wiry_detector.training.presets import load_preset
+
+# The set, and its images to learn from and to test on. The drill's are at the house's shares.
+SPLITS = {
+    "house": ("house", np.s_[0:71:5], np.s_[80:]),
+    "drill": ("drill", np.s_[0:57], np.s_[64:]),
+    "drill from 15": ("drill", np.s_[0:57:4], np.s_[64:]),
+}
+VARIANTS = [
+    {"classifier": "neighbours"},
+    {"tied": True},
+    {"discriminant": False},
+    {"basis": "gabor"},
+    {"basis": "gabor", "discriminant": False},
+    {"basis": "invariants"},
+    {"basis": "invariants", "discriminant": False},
+]
+TEMPLATE_SIDES = (21, 41, 61)
+COVER = 15  # px from a covered point to the cover's sides
+
+
+def images_of(split: str) -> tuple[list[ClickedImage], list[ClickedImage]]:
+    name, known, new = SPLITS[split]
+    images = read_keypoints(DATA / name)
+    return images[known], images[new]
+
+
+def trained(split: str, **changes) -> Path:
+    """Kept until the code changes."""
+    code = sorted((ROOT / "wiry_detector").glob("**/parts/*.py"))
+    settings = load_preset("parts").model_copy(update=changes)
+    recipe = b"".join(path.read_bytes() for path in code if "inspection" not in path.parts)
+    digest = hashlib.sha256(recipe + f"{split}{settings}".encode()).hexdigest()[:8]
+    path = OUT / f"parts-{digest}.npz"
+    if not path.exists():
+        known, start = images_of(split)[0], time.process_time()
+        write_model(pipeline.train(Clicks(split, part_names(known), known, []), settings), path)
+        path.with_suffix(".txt").write_text(str(time.process_time() - start))
+    return path
+
+
+def searched(detector: Detector, images: list[ClickedImage]) -> PointTally:
+    tally = PointTally(part_names(images), 0.5)
+    for clicked in images:
+        tally.add(detector.detect(clicked.image.read()), clicked)
+    return tally
+
+
+def reported_when_covered(detector: Detector, images: list[ClickedImage], rooms: list) -> float:
+    """The share of parts that are still reported, anywhere, from behind a piece of a photo."""
+    random, reported = np.random.default_rng(0), []
+    for clicked in images:
+        for number in random.permutation(len(clicked.points))[:2]:
+            image, (part, x, y, _) = clicked.image.read(), clicked.points[number]
+            rows, columns = (slice(max(int(at) - COVER, 0), int(at) + COVER) for at in (y, x))
+            room = cv2.resize(rooms[random.integers(len(rooms))], image.shape[1::-1])
+            image[rows, columns] = room[rows, columns]
+            reported.append(any(one.label == part for one in detector.detect(image)))
+    return float(np.mean(reported))
+
+
+def correlation(known: list[ClickedImage], new: list[ClickedImage], side: int) -> float:
+    """The share of points found by the best match of any training view's grey patch."""
+
+    def grey(clicked: ClickedImage) -> np.ndarray:
+        image = cv2.cvtColor(clicked.image.read(), cv2.COLOR_BGR2GRAY)
+        return cv2.copyMakeBorder(image, *[side // 2] * 4, cv2.BORDER_REPLICATE)
+
+    templates = [
+        (point.part, image[int(point.y) :, int(point.x) :][:side, :side])
+        for clicked, image in zip(known, map(grey, known), strict=True)
+        for point in clicked.points
+    ]
+    hits = []
+    for clicked, image in zip(new, map(grey, new), strict=True):
+        for point in clicked.points:
+            own = (template for part, template in templates if part == point.part)
+            maps = (cv2.matchTemplate(image, template, cv2.TM_CCOEFF_NORMED) for template in own)
+            _, (x, y) = max((cv2.minMaxLoc(one)[1::2] for one in maps), default=(0, (math.inf, 0)))
+            hits.append(math.dist((x + 0.5, y + 0.5), (point.x, point.y)) <= WITHIN)
+    return float(np.mean(hits))
+
+
+def search() -> None:
+    rooms = [read_image(path) for path in find_images([DATA / "rooms" / "test"])]
+    for split in SPLITS:
+        model, (_, new) = trained(split), images_of(split)
+        tally = searched(Detector.load(model, min_score=0), new)
+        report(f"{split}: points", tally.n_points)
+        for name, figure in tally.figures().items():
+            target = 0.85 if (split, name) == ("house", "points_found") else None
+            report(f"{split}: {name}", figure, at_least=target)
+        detector = Detector.load(model)
+        report(f"{split}: covered parts reported", reported_when_covered(detector, new, rooms))
+        n_false = np.mean([len(detector.detect(room)) for room in rooms])
+        report(f"{split}: false parts in a photo of a room", n_false)
+        seconds = float(model.with_suffix(".txt").read_text())
+        report(f"{split}: training, CPU seconds", seconds, at_most=300)
+
+
+def baseline() -> None:
+    for split in SPLITS:
+        for side in TEMPLATE_SIDES:
+            report(
+                f"{split}: correlation of {side} px patches", correlation(*images_of(split), side)
+            )
+
+
+def variants() -> None:
+    for changes in VARIANTS:
+        for split in ("house", "drill"):
+            detector = Detector.load(trained(split, **changes), min_score=0)
+            figures = searched(detector, images_of(split)[1]).figures()
+            print(
+                f"{split}, {_named(changes)}:",
+                *(f"{k} {v:.3f}" for k, v in figures.items()),
+                flush=True,
+            )
+
+
+def roc() -> None:
+    for name in ("house", "drill"):
+        curves = parts_roc.run_trials(DATA / name)
+        parts_roc.print_areas(curves)
+        parts_roc.plot(curves, name, ROOT / "docs" / f"parts-roc-{name}.png")
+
+
+def timing() -> None:
+    """Run it on an idle machine."""
+    # The house has more parts, and the drill has colour. Fewer scenes give a model of equal size.
+    for split, n_variants in (("house", 1), ("drill", len(VARIANTS))):
+        frames = [one.image.read() for one in images_of(split)[1][:10]]
+        frames = [cv2.resize(frame, (640, 480)) for frame in frames]
+        changes = [{}, *VARIANTS[:n_variants]]
+        detectors = [Detector.load(trained(split, scenes=300, **one)) for one in changes]
+        peer = Peer(SHARED / "peers" / "yolo26n-seg.onnx")
+        for one, own in zip(changes, time_in_turn(detectors, frames, peer), strict=True):
+            report(f"{split}, {_named(one)}: ms", own.median * 1e3, at_most=peer.median * 1e3)
+
+
+def _named(changes: dict) -> str:
+    return yaml.safe_dump(changes, default_flow_style=True).strip("{}\n") or "the preset"
+
+
+def main() -> None:
+    skip_without_data()
+    cv2.setNumThreads(1)
+    steps = {step.__name__: step for step in (search, baseline, variants, roc, timing)}
+    if unknown := set(sys.argv[1:]) - set(steps):
+        sys.exit(f"No such step: {', '.join(unknown)}. There are: {', '.join(steps)}.")
+    for name in sys.argv[1:] or steps:
+        steps[name]()
+
+
+if __name__ == "__main__":
+    main()
