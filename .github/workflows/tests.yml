@@ -58,7 +58,7 @@ jobs:
           source install/setup.bash
           python3 -m pip install --user av lz4 mcap pillow pycocotools rosbags typer zstandard -r numpy.txt
           cd src/wiry_detector
-          python3 -m pytest test/ros/test_launch.py test/ros/test_replay.py | tee /tmp/launch.log
+          python3 -m pytest test/ros/test_{launch,replay,cameras}.py | tee /tmp/launch.log
           if grep SKIPPED /tmp/launch.log; then exit 1; fi
 
   workstation:

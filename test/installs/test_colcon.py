@@ -48,9 +48,10 @@ def test_the_node_starts_and_colcon_test_passes(
 
     subprocess.run(["chmod", "-R", "u+w", workspace], check=True)
     colcon = [sys.executable, "-m", "colcon", "test", "--return-code-on-test-failure"]
-    done = subprocess.run(colcon, **options)
-    log = (workspace / "log" / "latest_test" / "wiry_detector" / "stdout.log").read_text()
+    colcon += ["--event-handlers", "console_direct+"]
+    done = subprocess.run(colcon, stdout=subprocess.PIPE, **options)
+    log = done.stdout
     print(log)
     assert done.returncode == 0 and f"pytest-{pytest_version}" in log
-    assert "test/ros/test_cameras.py ." in log and "test/core" not in log
+    assert "test/ros/test_lifecycle.py ." in log and "test/core" not in log
     assert ("needs the command line's packages" in log) == runtime_only

@@ -60,6 +60,7 @@ def assert_same_object(array, box, scale=1):
 
 
 def test_the_same_boxes_as_the_command_line(robot, tmp_path):
+    pytest.importorskip("typer", reason="needs the command line's packages")
     cv2.imwrite(str(tmp_path / "frame.png"), LADDER)
     wiry = [sys.executable, "-c", "from wiry_detector.cli.main import main; main()"]
     arguments = ["detect", tmp_path / "frame.png", "-m", "ladder", "-o", tmp_path / "found.json"]
