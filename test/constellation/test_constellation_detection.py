@@ -11,6 +11,8 @@ from wiry_detector import Detector
 from wiry_detector.data.model_file import load_model
 from wiry_detector.errors import InputError
 
+FIRST_PART = 0x30, 0x3B, 0xFF  # its colour in a picture
+
 
 def scene(*carts, shape=(96, 128)):
     image = clutter(np.random.default_rng(5), shape)
@@ -86,12 +88,15 @@ def test_a_bag_is_replayed_into_one_track(model, tmp_path):
 def test_inspect_gives_the_parts_and_their_fit_to_an_image(model, tmp_path):
     photo, picture = tmp_path / "photo.png", tmp_path / "picture.png"
     cv2.imwrite(str(photo), scene((50, 30)))
-    assert "soft, with 8 bins" in wiry("inspect", model).stdout
+    assert "soft, with 8 bins" in wiry("inspect", model, "-o", picture).stdout
+    assert (cv2.imread(str(picture)) == FIRST_PART).all(axis=2)[:500].sum() > 50
+    assert "is a photo" in refusal("inspect", model, "-o", photo)
+    assert "need an IMAGE" in refusal("inspect", "ladder", "-o", picture)
     facts = json.loads(wiry("inspect", model, photo, "-o", picture, "--json").stdout)
     (best,), (found,) = facts["constellations"], Detector.load(model).detect(scene((50, 30)))
     assert best["score"] == found.score and len(best["parts"]) == len(facts["parts"]) == 4
     assert all(found.mask[int(y), int(x)] for x, y in (part["place"] for part in best["parts"]))
-    first_colour = (cv2.imread(str(picture)) == (0x30, 0x3B, 0xFF)).all(axis=2)
+    first_colour = (cv2.imread(str(picture)) == FIRST_PART).all(axis=2)
     assert first_colour[:500, :500].sum() > 50 and first_colour[:500, 600:].sum() > 50
     cv2.imwrite(str(photo), np.zeros((96, 128), np.uint8))
     assert "No part was found" in wiry("inspect", model, photo, "-o", picture).stdout

@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wiry_detector.cli.options import Heights, load_detector
 from wiry_detector.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
 
 
 def inspect(
@@ -40,37 +43,48 @@ def inspect(
     as_json: Annotated[bool, typer.Option("--json", help="Print only JSON.")] = False,
 ) -> None:
     """Show a model's card and phases, or what each phase does with an image."""
-    from wiry_detector.data.atomic import replacing
-    from wiry_detector.data.images import read_image, write_overlay
+    from wiry_detector.data.images import read_image
     from wiry_detector.data.model_file import locate_model
-    from wiry_detector.evaluation.inspection.inspector import common_facts
+    from wiry_detector.evaluation.inspection.inspector import Portrayer, common_facts
     from wiry_detector.evaluation.inspection.inspectors import INSPECTORS
 
     detector = load_detector([model], 1, heights, min_score)
     inspector = INSPECTORS[detector.models[0].method](detector)
     facts = common_facts(detector.models[0], locate_model(model)) | inspector.facts()
     if image is None:
-        if output or pixel or heights or level is not None:
-            raise InputError("-o, --pixel, --level and --heights need an IMAGE")
+        if pixel or heights or level is not None:
+            raise InputError("--pixel, --level and --heights need an IMAGE")
+        if output:
+            if not isinstance(inspector, Portrayer):
+                raise InputError(f"pictures of a {facts['method']} model need an IMAGE")
+            _check_output(output, None)
+            _write(output, inspector.portrait())
         typer.echo(json.dumps(facts) if as_json else inspector.describe(facts))
         return
 
     frame, output = read_image(image), output or Path(f"{image.stem}.inspect.png")
     _check_output(output, image)
     seen, picture = inspector.look(frame, pixel, None if level is None else level - 1)
-    with replacing(output) as temporary:
-        write_overlay(temporary, picture)
+    _write(output, picture)
     facts |= seen
     typer.echo(json.dumps(facts) if as_json else inspector.describe_look(facts))
+
+
+def _write(output: Path, picture: "np.ndarray") -> None:
+    from wiry_detector.data.atomic import replacing
+    from wiry_detector.data.images import write_overlay
+
+    with replacing(output) as temporary:
+        write_overlay(temporary, picture)
     typer.echo(f"Wrote {output}", err=True)
 
 
-def _check_output(output: Path, image: Path) -> None:
+def _check_output(output: Path, image: Path | None) -> None:
     from wiry_detector.data.images import OVERLAY_SUFFIXES, is_photo
 
     if output.suffix.lower() not in OVERLAY_SUFFIXES:
         raise InputError(f"{output}: the picture's name must end in .png or .jpg")
-    if output.resolve() == image.resolve():
+    if image and output.resolve() == image.resolve():
         raise InputError(f"{output}: is the input, and the picture would replace it")
     if is_photo(output):
         raise InputError(f"{output}: is a photo, and the picture would replace it")

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.patches import Ellipse, Rectangle
 
 from wiry_detector.constellation.engine import Finding, Scan
@@ -29,7 +30,7 @@ class Sight(NamedTuple):
 
 def draw(model: ConstellationModel, sight: Sight | None = None) -> np.ndarray:
     """A BGR picture."""
-    figure = Figure((13 if sight else 11, 7.5), dpi=100, layout="constrained")
+    figure = Figure((13 if sight else 11, 7.5), dpi=100, layout=ConstrainedLayoutEngine(h_pad=0.12))
     top, bottom = figure.subfigures(2, 1, height_ratios=(3, 1))  # type: ignore[misc]
     if sight:
         left, right = top.subplots(1, 2, width_ratios=(2, 3))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -29,6 +29,14 @@ class Inspector(Protocol):
         """What the model makes of an image, and a BGR picture of it. Levels count from 0."""
 
     def describe_look(self, facts: Facts) -> str: ...
+
+
+@runtime_checkable
+class Portrayer(Protocol):
+    """The inspector of a model that can be drawn without an image."""
+
+    def portrait(self) -> np.ndarray:
+        """A BGR picture."""
 
 
 def common_facts(model: Model, path: Path) -> Facts:
