@@ -7,7 +7,7 @@ ROS := tools/with-ros --isolated python3
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
-	few_labels meshes shipped replay scorer constellation parts)
+	few_labels meshes shipped replay scorer thesis constellation parts)
 NODE_BENCHES := $(addprefix bench-,node soak start)
 MODELS := $(addprefix model-,ladder seat rack)
 

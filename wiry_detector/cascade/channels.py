@@ -34,6 +34,7 @@ RING = 8  # rows of colours held at a time: a cell's, and BORDER above and below
 MAX_STRENGTH = 63  # four of them fit a byte
 
 i16, u8 = np.int16, np.uint8
+Lines = tuple[np.ndarray, np.ndarray, np.ndarray]  # one colour's row, between its two neighbours
 
 
 class ChannelMaker:
@@ -71,7 +72,7 @@ def _fill_sharp_planes(
     next_y = -BORDER
     for row in range(rows):
         while next_y < (row + 1) * CELL + BORDER:
-            _split_row(pixel_rows[min(max(next_y, 0), len(pixel_rows) - 1)], colours[next_y % RING])
+            split_row(pixel_rows[min(max(next_y, 0), len(pixel_rows) - 1)], colours[next_y % RING])
             next_y += 1
         for line in range(CELL):
             y = row * CELL + line
@@ -117,7 +118,7 @@ def _strength(contrast: np.uint8) -> np.uint8:
 
 
 @inlined
-def _magnitude(value: np.int16) -> np.int16:
+def magnitude(value: np.int16) -> np.int16:
     return max(value, i16(-value))
 
 
@@ -129,11 +130,24 @@ def _sobel(
     across, down = subtract16(centre[x + 3], centre[x + 1]), subtract16(below[x + 2], above[x + 2])
     gx = add16(add16(falling, rising), add16(across, across))
     gy = add16(subtract16(falling, rising), add16(down, down))
-    return gx, gy, add16(_magnitude(gx), _magnitude(gy))
+    return gx, gy, add16(magnitude(gx), magnitude(gy))
 
 
 @inlined
-def _split_row(pixels: np.ndarray, colours: np.ndarray) -> None:
+def strongest_gradient(
+    blue: Lines, green: Lines, red: Lines, x: int
+) -> tuple[np.int16, np.int16, np.int16]:
+    gx, gy, size = _sobel(blue[0], blue[1], blue[2], x)
+    other_x, other_y, other = _sobel(green[0], green[1], green[2], x)
+    gx, gy = (other_x if other > size else gx), (other_y if other > size else gy)
+    size = max(size, other)
+    other_x, other_y, other = _sobel(red[0], red[1], red[2], x)
+    gx, gy = (other_x if other > size else gx), (other_y if other > size else gy)
+    return gx, gy, max(size, other)
+
+
+@inlined
+def split_row(pixels: np.ndarray, colours: np.ndarray) -> None:
     width = len(pixels) // 3
     blue, green, red = colours[0, BORDER:], colours[1, BORDER:], colours[2, BORDER:]
     for x in range(width):
@@ -156,14 +170,8 @@ def _edge_row(colours: np.ndarray, y: int, strengths: np.ndarray, orientations: 
     green = above[1], centre[1], below[1]
     red = above[2], centre[2], below[2]
     for x in range(len(strengths)):
-        gx, gy, size = _sobel(blue[0], blue[1], blue[2], x)
-        other_x, other_y, other = _sobel(green[0], green[1], green[2], x)
-        gx, gy = (other_x if other > size else gx), (other_y if other > size else gy)
-        size = max(size, other)
-        other_x, other_y, other = _sobel(red[0], red[1], red[2], x)
-        gx, gy = (other_x if other > size else gx), (other_y if other > size else gy)
-        size = max(size, other)
-        ax, ay = _magnitude(gx), _magnitude(gy)
+        gx, gy, size = strongest_gradient(blue, green, red, x)
+        ax, ay = magnitude(gx), magnitude(gy)
         # The tangents of the bins' borders are 1/5, 2/3, 3/2 and 5.
         steepness = i16(
             i16(i16(5 * ay) > ax)

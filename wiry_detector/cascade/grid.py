@@ -28,22 +28,19 @@ SURVIVOR_PLANES = (SURVIVORS, SOFT_SURVIVORS, *range(WIDE_SURVIVORS, N_PLANES))
 IMAGE_PLANES = tuple(plane for plane in range(N_PLANES) if plane not in SURVIVOR_PLANES)
 
 
-class Grid:
-    """Every buffer that the cascade needs for images of one size, made once."""
+class Layout:
+    """Where the cells of an image lie in a flat plane, with `reach` cells of padding round them."""
 
-    def __init__(self, image_shape: tuple[int, int]) -> None:
+    def __init__(self, image_shape: tuple[int, int], cell: int, reach: int) -> None:
         self.image_shape = image_shape
-        self.rows, self.cols = (-(-side // CELL) for side in image_shape)
-        self.stride = self.cols + REACH
-        self.start = _whole_blocks(REACH * self.stride + REACH)
+        self.rows, self.cols = (-(-side // cell) for side in image_shape)
+        self.stride = self.cols + reach
+        self.start = _whole_blocks(reach * self.stride + reach)
         self.end = self.start + _whole_blocks(self.rows * self.stride)
         # An odd count of cache lines keeps the planes from competing for the same cache sets.
         self.plane_size = (self.end + CELL_LANES + self.start) | 64
-        self.planes = aligned_zeros(N_PLANES * self.plane_size, np.uint8).reshape(N_PLANES, -1)
         self.inside = aligned_zeros(self.plane_size, np.uint8)
         self.view(self.inside)[:] = 255
-        self.scores = aligned_zeros(self.plane_size, np.int16)
-        self.scratch = aligned_zeros(2 * self.plane_size, np.uint8).reshape(2, -1)
 
     @property
     def span(self) -> tuple[int, int, int]:
@@ -58,6 +55,16 @@ class Grid:
     def offsets(self, probes: np.ndarray) -> np.ndarray:
         """Turn (..., 3) probes of plane, dy, dx into steps from a cell through all planes."""
         return probes.astype(np.int64) @ np.array([self.plane_size, self.stride, 1])
+
+
+class Grid(Layout):
+    """Every buffer that the cascade needs for images of one size, made once."""
+
+    def __init__(self, image_shape: tuple[int, int]) -> None:
+        super().__init__(image_shape, CELL, REACH)
+        self.planes = aligned_zeros(N_PLANES * self.plane_size, np.uint8).reshape(N_PLANES, -1)
+        self.scores = aligned_zeros(self.plane_size, np.int16)
+        self.scratch = aligned_zeros(2 * self.plane_size, np.uint8).reshape(2, -1)
 
 
 def _whole_blocks(n_cells: int) -> int:

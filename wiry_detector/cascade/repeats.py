@@ -1,12 +1,11 @@
 """One detection for each object, though several proposals and levels may have found it."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 
 from wiry_detector.cascade import boxes
-from wiry_detector.cascade.search import Candidate, Finding
 from wiry_detector.detections import Detection
 
 SAME_OBJECT = 0.45  # boxes that overlap more than this
@@ -14,7 +13,19 @@ SAME_OBJECT = 0.45  # boxes that overlap more than this
 NESTED, DOUBTFUL, SURE = 0.7, 1.5, 3.0
 SAME_BARS = 0.5  # masks of which more than this share is another's
 
-Boxed = TypeVar("Boxed", Candidate, Finding)
+
+class Found(Protocol):
+    @property
+    def model(self) -> object: ...
+
+    @property
+    def box(self) -> np.ndarray: ...
+
+    @property
+    def odds(self) -> float: ...
+
+
+Boxed = TypeVar("Boxed", bound=Found)
 
 
 def without_repeats(found: Sequence[Boxed]) -> list[Boxed]:
@@ -26,7 +37,7 @@ def without_repeats(found: Sequence[Boxed]) -> list[Boxed]:
     return kept
 
 
-def _repeats(one: Boxed, surer: Boxed) -> bool:
+def _repeats(one: Found, surer: Found) -> bool:
     if one.odds < DOUBTFUL and surer.odds > SURE:
         smaller = min(boxes.area(one.box), boxes.area(surer.box))
         if boxes.shared_area(one.box, surer.box) > NESTED * smaller:

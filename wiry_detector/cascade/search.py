@@ -11,6 +11,7 @@ from wiry_detector.cascade.grid import SURVIVORS
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.outline import Outline, Outliner, paste
+from wiry_detector.cascade.pyramid import OCTAVE
 from wiry_detector.cascade.screen import Screen
 from wiry_detector.detections import Detection
 from wiry_detector.stopwatch import Stopwatch
@@ -60,6 +61,9 @@ class Finding:
 
 class Searcher:
     """Serves one thread."""
+
+    span = OCTAVE
+    new_level = Level
 
     def __init__(self, models: Sequence[CascadeModel]) -> None:
         self.stopwatch = Stopwatch()
@@ -112,6 +116,4 @@ class Searcher:
         self.search(level, image, shape)
         model = next(iter(self._screens))
         survivors = level.sharp_planes[SURVIVORS].copy()
-        finding = self.outline(Candidate(model, box, 0.0, np.ones(4), image, survivors))
-        boxes.overlap(box, box), boxes.shared_area(box, box), boxes.area(box)
-        finding.detection(shape)
+        self.outline(Candidate(model, box, 0.0, np.ones(4), image, survivors)).detection(shape)

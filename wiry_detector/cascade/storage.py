@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from wiry_detector.cascade import grid, outline
+from wiry_detector.cascade.builds import require_parts
 from wiry_detector.cascade.model import Calibration, Cascade, CascadeModel
 from wiry_detector.cascade.network import Architecture, Layer, Network, aligned_zeros
 from wiry_detector.cascade.phases import Phase, Trees
 from wiry_detector.cascade.simd import TREE_DEPTH
+from wiry_detector.cascade.thesis import storage as thesis_storage
+from wiry_detector.cascade.thesis.model import ThesisModel
 from wiry_detector.engine import Arrays, Header, require
-from wiry_detector.errors import InputError
 
 ENGINE = {
     "candidates": "edges",
@@ -22,7 +24,9 @@ ENGINE = {
 }
 
 
-def pack(model: CascadeModel) -> tuple[Header, Arrays]:
+def pack(model: CascadeModel | ThesisModel) -> tuple[Header, Arrays]:
+    if isinstance(model, ThesisModel):
+        return thesis_storage.pack(model)
     cascade = model.cascade
     networks = {"screen": model.screen, "outliner": model.outliner}
     header: Header = {
@@ -43,10 +47,10 @@ def pack(model: CascadeModel) -> tuple[Header, Arrays]:
     return header, arrays
 
 
-def unpack(header: Header, arrays: Arrays) -> CascadeModel:
-    for key, known in ENGINE.items():
-        if header[key] != known:
-            raise InputError(f"needs {key} {header[key]!r}, which this wiry_detector lacks")
+def unpack(header: Header, arrays: Arrays) -> CascadeModel | ThesisModel:
+    if header["trees"] == thesis_storage.TREES:
+        return thesis_storage.unpack(header, arrays)
+    require_parts(header, ENGINE)
     phases = tuple(_build_phase(entry, arrays, n) for n, entry in enumerate(header["phases"]))
     require(phases, "phases")
     require(np.isin(phases[0].trees.probes[..., 0], grid.IMAGE_PLANES).all(), "first phase")

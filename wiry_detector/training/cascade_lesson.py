@@ -1,20 +1,24 @@
 """Learning a cascade from labelled images, meshes or cut-outs."""
 
-from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.data.keypoints.reading import pointing_to_parts
 from wiry_detector.engine import Model
 from wiry_detector.training import pipeline
+from wiry_detector.training.default_recipe import DefaultRecipe
 from wiry_detector.training.inputs import read_inputs
 from wiry_detector.training.lesson import Request
-from wiry_detector.training.settings import Settings
+from wiry_detector.training.recipe import Recipe
+from wiry_detector.training.settings import CascadeSettings
+from wiry_detector.training.thesis.recipe import ThesisRecipe
 from wiry_detector.training.workshop import Report
 
 POOR_RECALL, MANY_FALSE_BOXES = 0.6, 0.5
 
 
 class CascadeLesson:
-    def __init__(self, request: Request, settings: Settings) -> None:
-        self._settings, self._seed = settings, request.seed
+    recipe: type[Recipe] = DefaultRecipe
+
+    def __init__(self, request: Request, settings: CascadeSettings) -> None:
+        self._recipe, self._seed = self.recipe(settings), request.seed
         with pointing_to_parts(request.data):
             self._data, self._stock = read_inputs(
                 request.data,
@@ -26,10 +30,10 @@ class CascadeLesson:
             )
         self.label = self._data.label
         self.notes = [*(self._stock.notes if self._stock else []), *self._data.notes]
-        self.steps = pipeline.steps_for(self._data)
+        self.steps = pipeline.steps_for(self._data, self._recipe)
 
-    def learn(self, report: Report) -> CascadeModel:
-        return pipeline.train(self._data, self._settings, self._seed, report, self._stock)
+    def learn(self, report: Report) -> Model:
+        return pipeline.train(self._data, self._recipe, self._seed, report, self._stock)
 
     def closing_words(self, model: Model) -> list[str]:
         verdict = model.provenance["summary"]["held_out"]
@@ -47,3 +51,12 @@ class CascadeLesson:
         if verdict["false_boxes"] > MANY_FALSE_BOXES:
             lines.append("It has many false boxes. Label every instance, and add --backgrounds.")
         return lines
+
+
+class ThesisLesson(CascadeLesson):
+    recipe = ThesisRecipe
+
+    def closing_words(self, model: Model) -> list[str]:
+        advice = "That is over all sizes. With --heights for the object's own, it is surer."
+        verdict, *more = super().closing_words(model)
+        return [verdict, advice, *more]

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from wiry_detector.errors import InputError
 from wiry_detector.resources import resource
-from wiry_detector.training.cascade_lesson import CascadeLesson
+from wiry_detector.training.cascade_lesson import CascadeLesson, ThesisLesson
 from wiry_detector.training.constellation.lesson import ConstellationLesson
 from wiry_detector.training.constellation.settings import ConstellationSettings
 from wiry_detector.training.lesson import Lesson
@@ -16,6 +16,7 @@ from wiry_detector.training.parts.lesson import PartsLesson
 from wiry_detector.training.parts.settings import PartsSettings
 from wiry_detector.training.preset_settings import PresetSettings
 from wiry_detector.training.settings import Settings
+from wiry_detector.training.thesis.settings import EdgeProbeSettings, OperatorSettings
 
 
 class Preset(NamedTuple):
@@ -25,6 +26,9 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "default": Preset(Settings, CascadeLesson),
+    "edge_probes": Preset(EdgeProbeSettings, ThesisLesson),
+    "edge_operators": Preset(OperatorSettings, ThesisLesson),
+    "aggregation_sensitive": Preset(OperatorSettings, ThesisLesson),
     "constellation": Preset(ConstellationSettings, ConstellationLesson),
     "parts": Preset(PartsSettings, PartsLesson),
 }

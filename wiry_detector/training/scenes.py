@@ -32,6 +32,8 @@ FRAME_SHAPE, FRAME_HEIGHTS = (480, 640), (100, 900)
 
 
 class SceneMaker:
+    _detail = 1.0  # above 1, pictures are warped from larger copies, and so come out sharper
+
     def __init__(self, examples: Sequence[Example], stock: Stock | None = None) -> None:
         self._examples, self._stock = list(examples), stock
         self._objects = [(e, cutout) for e in examples for cutout in e.cutouts if not cutout.crowd]
@@ -147,8 +149,16 @@ class SceneMaker:
     def _add_photo(self, scene: Scene, height: float, random: np.random.Generator) -> None:
         """Show an object in its own surroundings, with whatever else was labelled there."""
         example, chosen = self._objects[random.integers(len(self._objects))]
-        matrix = any_pose(chosen, height, scene.shape, scene.instances, random)
-        scale = height / chosen.size[1]
+        matrix = self._pose(chosen, height, scene, random)
+        self._show_photo(scene, example, matrix, height / chosen.size[1])
+
+    def _pose(
+        self, cutout: Cutout, height: float, scene: Scene, random: np.random.Generator
+    ) -> np.ndarray:
+        return any_pose(cutout, height, scene.shape, scene.instances, random)
+
+    def _show_photo(self, scene: Scene, example: Example, matrix: np.ndarray, scale: float) -> None:
+        scale *= self._detail
         photo = example.photo.warp(matrix, scale, scene.shape, cv2.BORDER_REPLICATE)
         rows, cols = example.photo.pixels.shape[:2]
         inside = cv2.warpPerspective(
@@ -161,8 +171,8 @@ class SceneMaker:
     def _paste(
         self, scene: Scene, cutout: Cutout, height: float, random: np.random.Generator
     ) -> None:
-        matrix = any_pose(cutout, height, scene.shape, scene.instances, random)
-        if placed := place(cutout, matrix, height / cutout.size[1], scene.shape):
+        matrix = self._pose(cutout, height, scene, random)
+        if placed := place(cutout, matrix, self._detail * height / cutout.size[1], scene.shape):
             instance, pixels = placed
             if random.random() < 0.6:
                 pixels = recolour(pixels, instance.coverage, random)

@@ -1,4 +1,4 @@
-"""The settings of the default preset."""
+"""The settings that all cascades have, and those of the default preset."""
 
 from typing import Annotated
 
@@ -8,12 +8,15 @@ from wiry_detector.cascade.grid import CELL, REACH
 from wiry_detector.training.preset_settings import PresetSettings
 
 
-class Settings(PresetSettings):
-    """config/presets/default.yaml explains each of these."""
-
+class CascadeSettings(PresetSettings):
     held_out: float = Field(gt=0, le=0.5)
     open_outlines: bool
     scenes: int = Field(ge=50, le=30_000)
+
+
+class Settings(CascadeSettings):
+    """config/presets/default.yaml explains each of these."""
+
     apertures: list[Annotated[int, Field(ge=CELL, le=CELL * REACH)]] = Field(min_length=1)
     trees: list[Annotated[int, Field(ge=1, le=1000)]]
     keep: float = Field(ge=0.5, le=1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.detector import Detector
+from wiry_detector.engine import Model
 from wiry_detector.matching import FALSE, match
 from wiry_detector.training.examples import Example
 from wiry_detector.training.scenes import SceneMaker
@@ -25,7 +25,7 @@ class Verdict:
 
 
 def held_out_verdict(
-    shop: Workshop, model: CascadeModel, held_out: Sequence[Example], maker: SceneMaker
+    shop: Workshop, model: Model, held_out: Sequence[Example], maker: SceneMaker
 ) -> Verdict:
     rendered = all(cutout.crowd for example in held_out for cutout in example.cutouts)
     n_frames = max(shop.settings.scenes // 50, 10) if rendered else 0

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Sequence
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -9,14 +10,14 @@ from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase
 from wiry_detector.training.scene import Scene
 from wiry_detector.training.scenes import SHAPES
-from wiry_detector.training.settings import Settings
 from wiry_detector.workers import Workers
 
 Report = Callable[[str, float], None]  # a step's name, and the share of it that is done
+AnySettings = TypeVar("AnySettings")
 
 
-class Workshop:
-    def __init__(self, settings: Settings, seed: int, threads: int, report: Report) -> None:
+class Workshop(Generic[AnySettings]):
+    def __init__(self, settings: AnySettings, seed: int, threads: int, report: Report) -> None:
         self.settings, self.seed, self.report = settings, seed, report
         self.workers = Workers(threads)
         self.levels = [{shape: Level(shape) for shape in SHAPES} for _ in range(threads)]

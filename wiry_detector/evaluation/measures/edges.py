@@ -5,13 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from wiry_detector.cascade.grid import CELL
-from wiry_detector.cascade.pyramid import TALLEST
 from wiry_detector.data.labels.annotation import Annotation
 from wiry_detector.detector import Detector
 from wiry_detector.evaluation.sieve import Sieve
 from wiry_detector.evaluation.truth import Truth
-from wiry_detector.training.cells import MIN_COVERAGE
 
 
 class EdgeTally:
@@ -25,8 +22,8 @@ class EdgeTally:
         labelled = truth.upright(truth.labelled_area())
         levels = []
         for level, _ in self._sieve.levels(truth.upright(image)):
-            shape, left = level.grid.image_shape, self._sieve.survivors(level)
-            self._clutter += left[:, _coverage(labelled, shape) == 0].sum(axis=1)
+            shape, left = level.grid.image_shape, self._sieve.counts(level)
+            self._clutter += _total(left, self._sieve.mesh.on_clutter(_coverage(labelled, shape)))
             levels.append((shape, left))
         for one in truth.objects:
             if one.segmentation:
@@ -41,13 +38,17 @@ class EdgeTally:
     ) -> None:
         mask = truth.upright(one.mask(truth.shape))
         on_first_level = truth.height(one) * levels[0][0][0] / len(mask)
-        own = min(max(math.ceil(math.log2(on_first_level / TALLEST)), 0), len(levels) - 1)
+        span, on_objects = self._sieve.span, self._sieve.mesh.on_objects
+        steps = math.log2(on_first_level / span.tallest) * span.levels_an_octave
+        own = min(max(math.ceil(steps), 0), len(levels) - 1)
         # An object that the frame cuts is taller than its box, by an unknown amount.
         possible = levels[own:] if mask[0].any() or mask[-1].any() else [levels[own]]
-        counts = [
-            left[:, _coverage(mask, shape) >= MIN_COVERAGE].sum(axis=1) for shape, left in possible
-        ]
+        counts = [_total(left, on_objects(_coverage(mask, shape))) for shape, left in possible]
         self._objects += max(counts, key=lambda left: left[-1] / max(left[0], 1))
+
+
+def _total(left: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    return (left * cells).sum(axis=(1, 2), dtype=np.int64)
 
 
 def _shares(counts: np.ndarray) -> list[float]:
@@ -55,7 +56,5 @@ def _shares(counts: np.ndarray) -> list[float]:
 
 
 def _coverage(mask: np.ndarray, level_shape: tuple[int, int]) -> np.ndarray:
-    """How much of each of a level's cells the mask covers, of 255."""
-    scaled = cv2.resize(mask * np.uint8(255), level_shape[::-1], interpolation=cv2.INTER_AREA)
-    whole = np.pad(scaled, [(0, -side % CELL) for side in level_shape])
-    return cv2.resize(whole, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    """How much of each of a level's pixels the mask covers, of 255."""
+    return cv2.resize(mask * np.uint8(255), level_shape[::-1], interpolation=cv2.INTER_AREA)

@@ -1,26 +1,24 @@
 """`wiry inspect` for a cascade."""
 
-from typing import cast
-
 import numpy as np
 
-from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.detector import Detector
 from wiry_detector.evaluation.inspection.cascade import text
-from wiry_detector.evaluation.inspection.cascade.facts import look_facts, model_facts
+from wiry_detector.evaluation.inspection.cascade.facts import look_facts
+from wiry_detector.evaluation.inspection.cascade.lenses import lens_for
 from wiry_detector.evaluation.inspection.cascade.look import look_at
 from wiry_detector.evaluation.inspection.inspector import Facts, Pixel
 
 
 class CascadeInspector:
     def __init__(self, detector: Detector) -> None:
-        self._detector = detector
+        self._detector, self._lens = detector, lens_for(detector)
 
     def facts(self) -> Facts:
-        return model_facts(cast(CascadeModel, self._detector.models[0]))
+        return self._lens.facts()
 
     def describe(self, facts: Facts) -> str:
-        return text.describe_cascade(facts)
+        return text.describe_cascade(facts, self._lens)
 
     def look(
         self, frame: np.ndarray, pixel: Pixel | None, level: int | None
@@ -32,4 +30,4 @@ class CascadeInspector:
         return look_facts(look), draw_look(look)
 
     def describe_look(self, facts: Facts) -> str:
-        return text.describe_look(facts)
+        return text.describe_look(facts, self._lens)

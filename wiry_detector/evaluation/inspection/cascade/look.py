@@ -1,18 +1,17 @@
-"""One image followed through the cascade and the votes."""
+"""One image followed through the cascade and the aggregation filter."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from wiry_detector.cascade import boxes
-from wiry_detector.cascade.grid import CELL
-from wiry_detector.cascade.level import MAX_PROPOSALS, Level
-from wiry_detector.cascade.model import Cascade
-from wiry_detector.cascade.votes import WEIGHT, Ballot
+from wiry_detector.cascade.pyramid import Span
 from wiry_detector.detections import Detections
 from wiry_detector.detector import Detector
 from wiry_detector.errors import InputError
-from wiry_detector.evaluation.inspection.cascade.probes import PhaseWalk, walk_cell
+from wiry_detector.evaluation.inspection.cascade.lenses import Lens, lens_for
+from wiry_detector.evaluation.inspection.cascade.walks import PhaseWalk
 from wiry_detector.evaluation.inspection.inspector import Pixel
 from wiry_detector.evaluation.sieve import Sieve
 
@@ -21,14 +20,17 @@ from wiry_detector.evaluation.sieve import Sieve
 class LevelLook:
     image: np.ndarray
     scale: np.ndarray  # x, y: the level's pixels for each of the frame's
+    cell: int  # the side of one, in the level's pixels
     survivors: np.ndarray  # bool (phases + 1, rows, cols), the edges first
     scores: np.ndarray  # (rows, cols), after the last phase
-    votes: np.ndarray  # their weight, in bins of votes.BIN cells
+    votes: np.ndarray  # what the aggregation filter made of them, in bins
     proposals: np.ndarray  # (n, 5): x0, y0, x1, y1 in the level's pixels, and votes
 
 
 @dataclass(frozen=True)
 class Look:
+    lens: Lens
+    span: Span
     frame: np.ndarray
     detections: Detections
     levels: list[LevelLook]
@@ -46,8 +48,8 @@ def look_at(
     if pixel and not (0 <= pixel[0] < width and 0 <= pixel[1] < height):
         raise InputError(f"--pixel {pixel[0]} {pixel[1]} is outside the {width}x{height} image")
     sieve, detections = Sieve(detector), detector.detect(frame)
-    loaded = list(sieve.levels(frame))
-    levels = [_look_at_level(sieve, level, image, frame) for level, image in loaded]
+    lens, loaded = lens_for(detector), list(sieve.levels(frame))
+    levels = [_look_at_level(sieve, lens, level, image, frame) for level, image in loaded]
     target = _target(detections, pixel)
     if shown is None:
         shown = int(np.argmax([_claim(level, target) for level in levels]))
@@ -55,29 +57,21 @@ def look_at(
         raise InputError(f"--level must be from 1 to {len(levels)} for this image")
     level = levels[shown]
     if pixel:
-        col, row = ((np.add(pixel, 0.5) * level.scale) // CELL).astype(int).tolist()
+        col, row = ((np.add(pixel, 0.5) * level.scale) // level.cell).astype(int).tolist()
     else:
         row, col = _surest_cell(level, target)
-        x, y = np.minimum(np.add((col, row), 0.5) * CELL / level.scale, (width - 1, height - 1))
+        centre = np.add((col, row), 0.5) * level.cell / level.scale
+        x, y = np.minimum(centre, (width - 1, height - 1))
         pixel = int(x), int(y)
-    walks = walk_cell(loaded[shown][0], sieve.phases, row, col)
-    return Look(frame, detections, levels, shown, pixel, (row, col), walks)
+    walks = lens.walk(loaded[shown][0], row, col)
+    return Look(lens, sieve.span, frame, detections, levels, shown, pixel, (row, col), walks)
 
 
-def _look_at_level(sieve: Sieve, level: Level, image: np.ndarray, frame: np.ndarray) -> LevelLook:
-    survivors = sieve.survivors(level)
-    votes, proposals = _count_votes(level, sieve.cascade)
-    scale = np.divide(image.shape[1::-1], frame.shape[1::-1])
-    scores = level.grid.view(level.grid.scores).copy()
-    return LevelLook(image, scale, survivors, scores, votes, proposals)
-
-
-def _count_votes(level: Level, cascade: Cascade) -> tuple[np.ndarray, np.ndarray]:
-    ballot, offsets = Ballot(level.grid), level.grid.offsets(cascade.voters.probes)
-    peaks = ballot.propose(
-        cascade.voters, offsets.astype(np.int32), cascade.min_votes, MAX_PROPOSALS
-    )
-    return ballot.bins[2:-2, 2:-2, WEIGHT], peaks  # the bins have a border
+def _look_at_level(
+    sieve: Sieve, lens: Lens, level: Any, image: np.ndarray, frame: np.ndarray
+) -> LevelLook:
+    survivors, scale = sieve.survivors(level), np.divide(image.shape[1::-1], frame.shape[1::-1])
+    return LevelLook(image, scale, sieve.mesh.cell, survivors, *lens.aggregate(level))
 
 
 def _target(detections: Detections, pixel: Pixel | None) -> np.ndarray | None:
@@ -101,7 +95,7 @@ def _surest_cell(level: LevelLook, target: np.ndarray | None) -> tuple[int, int]
     rows, cols = np.indices(level.scores.shape)
     inside = np.ones(rows.shape, bool)
     if target is not None:
-        left, top, right, bottom = target * np.tile(level.scale, 2) / CELL
+        left, top, right, bottom = target * np.tile(level.scale, 2) / level.cell
         inside = (left <= cols) & (cols < right) & (top <= rows) & (rows < bottom)
     ranks = [key.ravel() for key in (level.scores, level.survivors.sum(axis=0), inside)]
     return divmod(int(np.lexsort(ranks)[-1]), level.scores.shape[1])

@@ -12,13 +12,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from wiry_detector import overlay
-from wiry_detector.cascade.grid import CELL, REACH, SURVIVOR_PLANES
-from wiry_detector.cascade.votes import BIN
+from wiry_detector.evaluation.inspection.cascade.lenses import Lens
 from wiry_detector.evaluation.inspection.cascade.look import LevelLook, Look
-from wiry_detector.evaluation.inspection.cascade.probes import PhaseWalk
 
 INCHES = 18
 STAGES_A_ROW, WALKS_A_ROW = 4, 5
+MAX_STAGES, MAX_WALKS = 10, 10  # a longer cascade is shown in part
 MAX_SIDE = 1000
 ABOVE, BELOW, CHOSEN, SURVIVOR = "#ff9d2e", "#45b5ff", "#ffff3c", (0.25, 1.0, 0.35)
 
@@ -26,7 +25,9 @@ ABOVE, BELOW, CHOSEN, SURVIVOR = "#ff9d2e", "#45b5ff", "#ffff3c", (0.25, 1.0, 0.
 def draw_look(look: Look) -> np.ndarray:
     """A BGR picture."""
     level = look.levels[look.shown]
-    n_stages, n_phases = len(level.survivors) + 2, len(level.survivors) - 1
+    last = len(level.survivors) - 1
+    stages, walked = _spread(range(last + 1), MAX_STAGES), _walks_shown(len(look.walks), last)
+    n_stages, n_phases = len(stages) + 2, len(walked)
     aspect = min(max(look.frame.shape[0] / look.frame.shape[1], 0.3), 1.5)
     upper = math.ceil(n_stages / STAGES_A_ROW) * (INCHES / STAGES_A_ROW * aspect + 0.4) + 0.5
     lower = math.ceil(n_phases / WALKS_A_ROW) * (INCHES / WALKS_A_ROW + 0.6) + 1
@@ -36,21 +37,31 @@ def draw_look(look: Look) -> np.ndarray:
     height, width = level.image.shape[:2]
     top.suptitle(f"Level {look.shown + 1} of {len(look.levels)}, {width} x {height} px", size=16)
     *sieved, votes, result = _panels(top, n_stages, STAGES_A_ROW)
-    for number, axes in enumerate(sieved):
-        _draw_survivors(axes, level, number)
-    _draw_votes(votes, level)
+    for number, axes in zip(stages, sieved, strict=True):
+        _draw_survivors(axes, level, number, look.lens)
+    _draw_votes(votes, level, look.lens)
     _draw_result(result, look)
 
     verdict = "" if look.walks else ": none, as it lies on no edge"
     bottom.suptitle("Probes read for pixel ({}, {})".format(*look.pixel) + verdict, size=16)
-    centre = (np.array(look.cell[::-1]) + 0.5) * CELL
-    for number, axes in enumerate(_panels(bottom, n_phases, WALKS_A_ROW)):
-        _draw_walk(axes, level, centre, number, look.walks)
+    centre = (np.array(look.cell[::-1]) + 0.5) * level.cell
+    for number, axes in zip(walked, _panels(bottom, n_phases, WALKS_A_ROW), strict=True):
+        _draw_walk(axes, level, centre, number, look)
     bottom.legend(handles=_key(), loc="outside lower center", ncols=5, frameon=False, fontsize=12)
 
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
+
+
+def _spread(numbers: range, most: int) -> list[int]:
+    """At most that many, evenly from the first to the last."""
+    return np.unique(np.linspace(numbers[0], numbers[-1], most).round().astype(int)).tolist()
+
+
+def _walks_shown(n_walks: int, n_phases: int) -> list[int]:
+    """They include the phase that dropped the pixel."""
+    return _spread(range(max(n_walks, min(n_phases, MAX_WALKS))), MAX_WALKS)
 
 
 def _panels(figure: Any, count: int, a_row: int) -> list[Axes]:
@@ -73,24 +84,26 @@ def _draw_cells(axes: Axes, colours: np.ndarray, side: int) -> None:
     axes.imshow(colours, extent=extent, interpolation="nearest")
 
 
-def _draw_survivors(axes: Axes, level: LevelLook, phase: int) -> None:
+def _draw_survivors(axes: Axes, level: LevelLook, phase: int, lens: Lens) -> None:
     left, n_edges = level.survivors[phase], level.survivors[0].sum()
     _draw_backdrop(axes, level)
-    _draw_cells(axes, left[..., None] * np.array([*SURVIVOR, 0.55]), CELL)
+    _draw_cells(axes, left[..., None] * np.array([*SURVIVOR, 0.55]), level.cell)
     after = f"After phase {phase}: {left.sum():,} ({left.sum() / max(n_edges, 1):.0%})"
-    axes.set_title(after if phase else f"Edge cells: {n_edges:,}")
+    axes.set_title(after if phase else f"{lens.candidates}: {n_edges:,}")
 
 
-def _draw_votes(axes: Axes, level: LevelLook) -> None:
+def _draw_votes(axes: Axes, level: LevelLook, lens: Lens) -> None:
     strength = np.sqrt(level.votes / max(level.votes.max(), 1.0))
     _draw_backdrop(axes, level)
     ones = np.ones_like(strength)
-    _draw_cells(axes, np.dstack([ones, strength, 0 * ones, (2 * strength).clip(0, 1)]), BIN * CELL)
+    _draw_cells(
+        axes, np.dstack([ones, strength, 0 * ones, (2 * strength).clip(0, 1)]), lens.bin_side
+    )
     for left, top, right, bottom, votes in level.proposals:
         axes.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color=BELOW))
         corner = max(left, 0) + 1, max(top, 0) + 1
         axes.text(*corner, f"{votes:.0f}", color="white", va="top", weight="bold", clip_on=True)
-    axes.set_title(f"Votes for a centre; proposals: {len(level.proposals)}")
+    axes.set_title(f"{lens.evidence}; proposals: {len(level.proposals)}")
 
 
 def _draw_result(axes: Axes, look: Look) -> None:
@@ -104,10 +117,8 @@ def _draw_result(axes: Axes, look: Look) -> None:
     axes.set_title(f"Found on all levels: {len(look.detections)}")
 
 
-def _draw_walk(
-    axes: Axes, level: LevelLook, centre: np.ndarray, number: int, walks: list[PhaseWalk]
-) -> None:
-    (x, y), reach = centre, (REACH + 2) * CELL
+def _draw_walk(axes: Axes, level: LevelLook, centre: np.ndarray, number: int, look: Look) -> None:
+    (x, y), reach, walks = centre, look.lens.reach + 8, look.walks
     axes.add_patch(Rectangle((x - reach, y - reach), 2 * reach, 2 * reach, color="0.85", zorder=-1))
     _draw_backdrop(axes, level, 0.7)
     axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach))
@@ -117,7 +128,7 @@ def _draw_walk(
         return
     walk = walks[number]
     for on_survivors, marker in ((False, "o"), (True, "s")):
-        probes = [one for one in walk.probes if (one.plane in SURVIVOR_PLANES) == on_survivors]
+        probes = [one for one in walk.probes if one.of_survivors == on_survivors]
         axes.scatter(
             [x + one.dx for one in probes],
             [y + one.dy for one in probes],

@@ -1,12 +1,11 @@
-"""The probes that the cascade reads to judge one cell (thesis 3.7)."""
-
-from dataclasses import dataclass
+"""One cell's walk through the boosted trees of the default preset."""
 
 import numpy as np
 
 from wiry_detector.cascade import grid
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import SCORE_UNIT, Phase, Trees
+from wiry_detector.evaluation.inspection.cascade.walks import PhaseWalk, Probe, TreeWalk
 
 NEVER = 255  # the threshold of a node that only fills out a branch which ended early
 _SURVIVOR_NAMES = {
@@ -18,44 +17,6 @@ _SURVIVOR_NAMES = {
         for number, way in enumerate(("upright", "rising", "level", "falling"))
     },
 }
-
-
-@dataclass(frozen=True)
-class Probe:
-    plane: int
-    dx: int  # in the level's pixels
-    dy: int
-    value: int
-    threshold: int
-
-    @property
-    def above(self) -> bool:
-        return self.value > self.threshold
-
-    @property
-    def reads(self) -> str:
-        return plane_name(self.plane)
-
-
-@dataclass(frozen=True)
-class TreeWalk:
-    probes: list[Probe]
-    log_odds: float
-
-
-@dataclass(frozen=True)
-class PhaseWalk:
-    trees: list[TreeWalk]
-    score: float  # log-odds, with those of the phases before
-    threshold: float
-
-    @property
-    def kept(self) -> bool:
-        return self.score >= self.threshold
-
-    @property
-    def probes(self) -> list[Probe]:
-        return [probe for tree in self.trees for probe in tree.probes]
 
 
 def walk_cell(level: Level, phases: tuple[Phase, ...], row: int, col: int) -> list[PhaseWalk]:
@@ -91,7 +52,8 @@ def _walk_tree(trees: Trees, tree: int, values: np.ndarray) -> TreeWalk:
     while node < len(values):
         plane, dy, dx = trees.probes[tree, node].tolist()
         threshold = int(trees.thresholds[tree, node])
-        probe = Probe(plane, dx * grid.CELL, dy * grid.CELL, int(values[node]), threshold)
+        kind = plane_name(plane), plane in grid.SURVIVOR_PLANES
+        probe = Probe(plane, dx * grid.CELL, dy * grid.CELL, int(values[node]), threshold, *kind)
         if threshold != NEVER:
             probes.append(probe)
         node = 2 * node + 1 + probe.above

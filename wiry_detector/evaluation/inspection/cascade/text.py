@@ -2,40 +2,36 @@
 
 from typing import Any
 
+from wiry_detector.evaluation.inspection.cascade.lenses import Lens
 from wiry_detector.evaluation.inspection.inspector import Facts, describe_model
 from wiry_detector.evaluation.tables import columns, number
 
-
-def describe_cascade(facts: Facts) -> str:
-    voters, weights = facts["voters"], facts["weights"]
-    rows = [
-        ("Votes", f"{voters['trees']} trees of depth {voters['depth']}"),
-        (
-            "Networks",
-            f"{weights['screen']:,} weights to screen, {weights['outliner']:,} to outline",
-        ),
-        ("Smallest object", f"{facts['smallest_share']:.0%} of its image's height, in training"),
-    ]
-    return describe_model(facts, rows, _phases(facts))
+MAX_COLUMNS = 6  # of phases; a longer cascade shows every second, or fewer
 
 
-def describe_look(facts: Facts) -> str:
+def describe_cascade(facts: Facts, lens: Lens) -> str:
+    smallest = f"{facts['smallest_share']:.0%} of its image's height, in training"
+    return describe_model(facts, [*lens.rows(facts), ("Smallest object", smallest)], _phases(facts))
+
+
+def describe_look(facts: Facts, lens: Lens) -> str:
     found = [
         "Found {:.2f} x={:.0f} y={:.0f} w={:.0f} h={:.0f}".format(one["score"], *one["box"])
         for one in facts["detections"]
     ]
     return "\n\n".join(
-        [_levels(facts["levels"]), "\n".join(found) or "Found nothing", _walk(facts)]
+        [_levels(facts["levels"], lens), "\n".join(found) or "Found nothing", _walk(facts)]
     )
 
 
 def _phases(facts: Facts) -> str:
+    size = "nodes" if "nodes" in facts["phases"][0] else "trees"
     rows: list[list[Any]] = [
-        ["Phase", "Trees", "Reach", "Probes", "of survivors", "Threshold"],
+        ["Phase", size.title(), "Reach", "Probes", "of survivors", "Threshold"],
         *(
             [
                 n,
-                p["trees"],
+                p[size],
                 f"{p['reach']} px",
                 p["probes"],
                 p["survivor_probes"],
@@ -59,22 +55,27 @@ def _held_out_edges(facts: Facts) -> list[list[str]]:
     return kept if len(kept) == len(facts["phases"]) else []
 
 
-def _levels(levels: list[Facts]) -> str:
-    phases = [f"Phase {n + 1}" for n in range(len(levels[0]["survivors"]))]
+def _levels(levels: list[Facts], lens: Lens) -> str:
+    n_phases = len(levels[0]["survivors"])
+    shown = [n for n in range(n_phases) if (n_phases - 1 - n) % -(-n_phases // MAX_COLUMNS) == 0]
+    phases = [f"Phase {n + 1}" for n in shown]
     rows = [
         [
             n,
             "{}x{}".format(*level["size"]),
             "{}-{}".format(*level["heights"]),
             level["edges"],
-            *level["survivors"],
+            *(level["survivors"][phase] for phase in shown),
             len(level["proposals"]),
             number(max((one["votes"] for one in level["proposals"]), default=None), ".1f"),
         ]
         for n, level in enumerate(levels, 1)
     ]
     return columns(
-        [["Level", "Size", "Heights", "Edges", *phases, "Proposals", "Most votes"], *rows]
+        [
+            ["Level", "Size", "Heights", lens.candidates, *phases, "Proposals", lens.most_evidence],
+            *rows,
+        ]
     )
 
 
@@ -97,5 +98,5 @@ def _walk(facts: Facts) -> str:
             )
             for probe in tree["probes"]
         ]
-        lines.append(f"  adds {tree['log_odds']:+.2f}")
+        lines.append(f"  gives {tree['log_odds']:+.2f}")
     return "\n".join(lines)

@@ -1,0 +1,225 @@
+"""The thesis's experiments, as the tables of docs/thesis.md. Name parts to run only those.
+
+`speed` needs an idle machine.
+"""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import cv2
+import numpy as np
+from matplotlib.figure import Figure
+
+from tools.bench import thesis_default
+from tools.bench.sets import DATA, ROOT, skip_without_data
+from tools.bench.speed import PEER
+from tools.bench.targets import report
+from tools.bench.thesis_models import HEIGHTS, measure, tested, trained, training_cost
+from wiry_detector import Detector
+from wiry_detector.cascade.thesis.search import FilteredLevel
+from wiry_detector.cascade.thesis.trees import Tree
+from wiry_detector.data.labels.annotation import LabelledImage
+from wiry_detector.data.labels.reading import read_labels
+from wiry_detector.evaluation.peer import Peer
+from wiry_detector.evaluation.sieve import Sieve
+from wiry_detector.evaluation.timing import load_frames, time_in_turn
+from wiry_detector.training.examples import load_example
+
+PRESETS = {"edge_probes": 10, "edge_operators": 30, "aggregation_sensitive": 30}  # minutes to train
+PROTOTYPE_AP50 = 0.15
+SMALLER = "scenes: 500, cells: 40000"  # for the many comparisons of edge probes
+SIGMAS = ("sigma: 3, rings: 26, rings_a_step: 2", "", "sigma: 5, rings: 16", "sigma: 6, rings: 13")
+CHOICES = (
+    "",
+    "keep: 0.98",
+    "criterion: cost",
+    "criterion: area",
+    "criterion: cost, holdout_balance: balanced",
+    "growing_balance: natural",
+    "phases_an_aperture: 4, rings: 8, min_gain: 0",
+    "probes: 15",
+    "pruning: boxes, holdout_balance: balanced",
+    "recompute: false",
+    "edge_prominence: 0",
+    "composites: 0",
+    "probe_centres: climbed",
+    "aggregator: mask",
+    "box_criterion: fixed_rate",
+)
+OPERATOR_CHOICES = (
+    ("edge_operators", ""),
+    ("edge_operators", "probes: 5, signed: true, criterion: cost, miss_cost: 0.99"),
+    ("aggregation_sensitive", ""),
+    ("aggregation_sensitive", "criterion: fixed_rate"),
+    ("aggregation_sensitive", "criterion: area"),
+)
+HEADS = ["Phases", "Object", "Clutter", "Found", "False", "AP50"]
+
+
+def print_table(title: str, rows: Iterable[list]) -> None:
+    print(f"\n{title}", flush=True)
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+
+
+def at_own_size(name: str, preset: str, changes: str = "") -> dict:
+    return tested(trained(name, preset, changes), f"{name}/test", HEIGHTS[name])
+
+
+def edges_kept(figures: dict) -> list[str]:
+    return [f"{figures[key]:.1%}" for key in ("object_edges_kept", "clutter_edges_kept")]
+
+
+def summary(figures: dict) -> list:
+    boxes = f"{figures['recall_75']:.0%}", f"{figures['false_boxes_75']:.2f}"
+    return [figures["phases"], *edges_kept(figures), *boxes, f"{figures['ap50']:.2f}"]
+
+
+def methods() -> None:
+    def rows() -> Iterator[list]:
+        yield ["Preset", "Set", *HEADS, "AP50, all sizes", "Recall, false there", "Outline F"]
+        for preset in PRESETS:
+            for name in HEIGHTS:
+                own = at_own_size(name, preset)
+                wide = tested(trained(name, preset), f"{name}/test", None)
+                at_half = "{recall:.2f}, {false_boxes:.2f}".format(**wide)
+                more = f"{wide['ap50']:.2f}", at_half, f"{own['outline_f']:.2f}"
+                yield [preset, name, *summary(own), *more]
+
+    print_table("Table 5.1", rows())
+    ladder = at_own_size("ladder", "edge_probes")
+    report("edge_probes, ladder: object edges kept", ladder["object_edges_kept"], at_least=0.7)
+    report("edge_probes, ladder: clutter kept", ladder["clutter_edges_kept"], at_most=0.15)
+    for preset, minutes in PRESETS.items():
+        report(f"{preset}, ladder: AP50", at_own_size("ladder", preset)["ap50"], PROTOTYPE_AP50)
+        costs = [training_cost(trained(name, preset)) for name in HEIGHTS]
+        report(f"{preset}: CPU minutes", max(c["cpu_minutes"] for c in costs), at_most=minutes)
+        report(f"{preset}: peak GB", max(c["gigabytes"] for c in costs), at_most=8)
+    draw_curves()
+
+
+def draw_curves() -> None:
+    figure = Figure((9, 3.1), layout="constrained")
+    for axes, name in zip(figure.subplots(1, 3, sharey=True), HEIGHTS, strict=True):
+        for preset in PRESETS:
+            objects, clutter = at_own_size(name, preset)["curve"]
+            axes.plot([1, *clutter], [1, *objects], ".-", label=preset)
+        axes.set(title=name, xlabel="Clutter kept", xlim=(0, 1.02), ylim=(0.3, 1.02))
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("Object kept")
+    figure.axes[0].legend(loc="lower right")
+    figure.savefig(ROOT / "docs" / "thesis-curves.png", dpi=90)
+
+
+def in_known_rooms(name: str) -> Iterator[tuple[np.ndarray, LabelledImage]]:
+    """The test's objects, moved into the training images with their own objects painted out."""
+    pairs = zip(*(read_labels(DATA / name / part) for part in ("test", "train")), strict=False)
+    for image, other in pairs:
+        room, pixels = load_example(other).background.pixels.copy(), image.read()
+        for annotation in image.annotations:
+            mask = annotation.mask(image.shape) > 0
+            room[mask] = pixels[mask]
+        yield room, image
+
+
+def edges() -> None:
+    def rows() -> Iterator[list]:
+        yield ["Set", "Known rooms: object", "clutter", "Other rooms: object", "clutter"]
+        for name, heights in HEIGHTS.items():
+            known = measure(trained(name, "edge_probes"), in_known_rooms(name), heights)
+            yield [name, *edges_kept(known), *edges_kept(at_own_size(name, "edge_probes"))]
+
+    print_table("Tables 3.2 and 3.3", rows())
+
+
+def on_ladder(choices: Iterable[str]) -> Iterator[list]:
+    yield ["Changes", *HEADS]
+    for changes in choices:
+        yield [changes, *summary(at_own_size("ladder", "edge_probes", f"{SMALLER}, {changes}"))]
+
+
+def sigmas() -> None:
+    print_table("Table 3.4", on_ladder(SIGMAS))
+
+
+def choices() -> None:
+    print_table("Choices for edge probes", on_ladder(CHOICES))
+
+
+def operators() -> None:
+    rows = ([*choice, *summary(at_own_size("stool", *choice))] for choice in OPERATOR_CHOICES)
+    print_table("Choices for edge operators", chain([["Preset", "Changes", *HEADS]], rows))
+
+
+def paths(tree: Tree, numbers: dict[tuple, int]) -> np.ndarray:
+    """bool (nodes, all probes): those that are read on the way to each node."""
+    read = np.zeros((len(tree.children), len(numbers)), bool)
+    for node in np.flatnonzero(tree.children):
+        children = slice(tree.children[node], tree.children[node] + 2)
+        read[children] = read[node]
+        read[children, numbers[tuple(tree.probes[node])]] = True
+    return read
+
+
+def distinct_probes(name: str) -> tuple[np.ndarray, int]:
+    """How many each edge pixel of the test images needs, and how many the model has."""
+    sieve = Sieve(Detector.load(trained(name, "edge_probes"), heights=HEIGHTS[name]))
+    used = np.vstack([phase.tree.probes[phase.tree.children > 0] for phase in sieve.phases])
+    numbers = {tuple(probe): n for n, probe in enumerate(np.unique(used, axis=0))}
+    on_paths = [np.packbits(paths(phase.tree, numbers), axis=1) for phase in sieve.phases]
+
+    def count(level: FilteredLevel) -> np.ndarray:
+        cells = level.field.cells.copy()
+        pixels, read = level.field.alive[cells], np.zeros((len(cells), on_paths[0].shape[1]), "u1")
+        for phase, own in zip(sieve.phases, on_paths, strict=True):
+            read[cells.searchsorted(level.field.cells)] |= own[level.leaves(phase.tree)]
+            level.sift(phase)
+        return np.repeat(np.unpackbits(read, axis=1).sum(axis=1), pixels)
+
+    frames = load_frames(DATA / name / "test")
+    counts = [count(level) for frame in frames for level, _ in sieve.levels(frame)]
+    return np.concatenate(counts), len(numbers)
+
+
+def probes() -> None:
+    def rows() -> Iterator[list]:
+        yield ["Set", "In the trees", "10 or fewer", "50 or fewer", "Median", "95% need at most"]
+        for name in HEIGHTS:
+            counts, total = distinct_probes(name)
+            shares = (f"{np.mean(counts <= most):.0%}" for most in (10, 50))
+            yield [name, total, *shares, *np.percentile(counts, (50, 95)).astype(int)]
+
+    print_table("Probes for each edge pixel (3.6.5)", rows())
+
+
+def default() -> None:
+    print_table("Aggregation-sensitive thresholds in the default", thesis_default.rows())
+
+
+def speed() -> None:
+    frames = load_frames(DATA / "ladder" / "test")[:30]
+    for preset in PRESETS:
+        for size, heights in (("its own size", HEIGHTS["ladder"]), ("all sizes", None)):
+            detector, peer = Detector.load(trained("ladder", preset), heights=heights), Peer(PEER)
+            (timing,) = time_in_turn([detector], frames, peer)
+            most = 1 / 3 if preset == "edge_probes" else None
+            report(f"{preset}, {size}: ms", timing.median * 1e3)
+            report(f"{preset}, {size}: of the peer's", timing.median / peer.median, at_most=most)
+
+
+def main() -> None:
+    parts = {
+        part.__name__: part
+        for part in (methods, edges, sigmas, probes, choices, operators, default, speed)
+    }
+    if unknown := set(sys.argv[1:]) - set(parts):
+        sys.exit(f"No part {', '.join(sorted(unknown))}. The parts are: {', '.join(parts)}.")
+    skip_without_data()
+    cv2.setNumThreads(1)
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
