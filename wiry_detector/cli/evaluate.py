@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,6 +70,7 @@ def evaluate(
     params: options.Params = None,
 ) -> None:
     """Measure how good a model is, or compare several."""
+    from wiry_detector.cli import progress
     from wiry_detector.data.atomic import replacing
     from wiry_detector.data.recordings.recording import Topics
     from wiry_detector.evaluation.figures import parse_limits
@@ -96,7 +97,7 @@ def evaluate(
     topics = Topics(topic, camera_info, depth, depth_camera_info)
     # First, so that an unwritable place fails at once.
     with replacing(report) if report else nullcontext() as temporary:
-        run = Run(tallies, chosen, label or [], _with_progress)
+        run = Run(tallies, chosen, label or [], partial(progress.through, "Evaluating"))
         result = run.evaluate(data, labels, topics, backgrounds or [])
         result.limits = limits
         if temporary:
@@ -112,13 +113,3 @@ def evaluate(
         typer.echo(message, err=True)
     if result.faults or result.failures():
         raise typer.Exit(PARTIAL if result.faults else LIMIT_NOT_MET)
-
-
-def _with_progress(items: Iterable[Any], total: int) -> Iterable[Any]:
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if not console.is_terminal:
-        return items
-    return track(items, "Evaluating", total or None, console=console, transient=True)
