@@ -7,7 +7,7 @@ discriminant: true      # false is the baseline: the basis's own filters of the 
 tied: false             # true gives the filters of one width one coefficient, as the thesis does
 features: 48            # at most, that a window is reduced to
 ridge: 0.1              # steadies the filters and variances where examples are few
-classifier: gaussian    # or neighbours
+classifier: neighbours  # or gaussian
 neighbours: 5           # the k of k nearest neighbours
 
 image_side: 640         # larger images are shrunk until their longer side has this many pixels
@@ -17,5 +17,5 @@ samples: 5              # along a grid's side; odd
 instances: null         # the most detections of a part in a frame; null is the most in any image
 
 scenes: 900             # turned, stretched, relit and partly covered copies of the images
-warp: 1.2               # how far they turn and stretch; 1 is typically 9 degrees and 10%
+warp: 1.8               # how far they turn and stretch; 1 is typically 9 degrees and 10%
 clutter_classes: 32     # kinds of clutter that the filters tell the parts from

@@ -13,6 +13,7 @@ QUICK = {
     "features": 16,
     "spacings": [4, 8],
     "scenes": 120,
+    "warp": 0.8,
     "clutter_classes": 8,
 }
 

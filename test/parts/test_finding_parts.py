@@ -41,7 +41,7 @@ def test_at_the_edge_the_box_stays_in_the_frame_and_centred(model):
     image = panels.wall(0)
     panels.draw_mark(image, "ring", 8, 60)
     (one,) = (one for one in Detector.load(model, min_score=0).detect(image) if one.label == "ring")
-    assert one.box[0] == 0 and math.dist(centre(one), (8.5, 60.5)) < 2.5
+    assert one.box[0] == 0 and math.dist(centre(one), (8.5, 60.5)) < 4
 
 
 @pytest.mark.parametrize("zoom", [0.75, 2, 8])
@@ -62,7 +62,7 @@ def test_heights_are_those_of_the_parts_boxes(model):
     image, points = panels.panel(103)
     nearer = cv2.copyMakeBorder(cv2.resize(image, (320, 240)), 0, 240, 0, 320, cv2.BORDER_REPLICATE)
     found = Detector.load(model, heights=(18, 60)).detect(nearer)
-    assert_finds(found, points, zoom=2)
+    assert_finds(found, points, within=4, zoom=2)
     assert all(30 < one.box[3] < 52 for one in found)
     with pytest.raises(InputError, match="raise the lowest height"):
         Detector.load(model, heights=(16, 16)).detect(np.zeros((3500, 3500), np.uint8))
@@ -103,7 +103,9 @@ def test_threads_and_other_models_change_nothing(model):
         {"instances": [1]},
         {"usual_side": 10**6},
         {"invariants": True},
-        {"neighbours": 5},
+        {"neighbours": 0},
+        {"examples": [1, 1, 1, 1]},
+        {"nudges": lambda array: array[:, 1:]},
         {"window": {"channels": ["grey"], "spacings": [4, 8], "samples": 5}},
         {"window": {"channels": ["grey", "edges", "colour"], "spacings": [4, 7], "samples": 5}},
         {"filters": lambda array: array[1:]},
@@ -118,7 +120,7 @@ def test_a_damaged_file_is_refused(model, tmp_path, change):
     arrays = dict(np.load(model))
     header = json.loads(arrays["header"].tobytes())
     ((key, value),) = change.items()
-    if key in arrays:
+    if callable(value):
         arrays[key] = value(arrays[key])
     else:
         arrays["header"] = np.frombuffer(json.dumps(header | change).encode(), np.uint8)

@@ -11,12 +11,14 @@ from scipy.stats import norm
 from test.parts import panels
 from wiry_detector.parts.classifiers import FAR, Gaussians, Neighbours, log_votes
 from wiry_detector.parts.invariants import ORDERS, fill_invariants
+from wiry_detector.parts.nudges import nudged
 from wiry_detector.parts.peaks import fill_margins, highest_peaks
 from wiry_detector.parts.products import Product
 from wiry_detector.parts.window import Planes, Window
 from wiry_detector.training.parts.bases import WIDTHS, make_basis
 from wiry_detector.training.parts.classifiers import SHARPNESSES, fit_neighbours
 from wiry_detector.training.parts.discriminant import best_coefficients, scatter_matrices
+from wiry_detector.training.parts.fitting import fit_nudge
 
 
 def normal(*shape, seed=0):
@@ -141,6 +143,15 @@ def test_a_window_samples_each_grid_at_its_spacing():
     planes = Planes(Window(("grey",), (4, 8), 5), (32, 32)).load(image)
     fine, coarse = planes.patches(np.array([[31, 31]]))[0]
     assert (divmod(fine.argmax(), 5), divmod(coarse.argmax(), 5)) == ((0, 4), (1, 3))
+
+
+def test_nudges_learn_the_way_to_a_point():
+    image, points = panels.panel(0)
+    planes = Planes(Window(("grey", "edges"), (4, 8, 16), 5), (60, 80)).load(image)
+    known, new = np.split(points["ring"] + 3 * normal(220, 2).astype(float), [200])
+    nudge = fit_nudge(planes.patches(known, 4), points["ring"] - planes.middles(known))
+    assert abs(new - points["ring"]).max() > 5
+    assert abs(nudged(np.array([nudge] * 20), planes, new) - points["ring"]).max() < 0.7
 
 
 def test_gaussians():

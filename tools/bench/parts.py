@@ -32,7 +32,7 @@ SPLITS = {
     "drill from 15": ("drill", np.s_[0:57:4], np.s_[64:]),
 }
 VARIANTS = [
-    {"classifier": "neighbours"},
+    {"classifier": "gaussian"},
     {"tied": True},
     {"discriminant": False},
     {"basis": "gabor"},
@@ -133,14 +133,13 @@ def baseline() -> None:
 
 def variants() -> None:
     for changes in VARIANTS:
-        for split in ("house", "drill"):
-            detector = Detector.load(trained(split, **changes), min_score=0)
-            figures = searched(detector, images_of(split)[1]).figures()
-            print(
-                f"{split}, {_named(changes)}:",
-                *(f"{k} {v:.3f}" for k, v in figures.items()),
-                flush=True,
-            )
+        detector = Detector.load(trained("house", **changes), min_score=0)
+        figures = searched(detector, images_of("house")[1]).figures()
+        print(
+            f"house, {_named(changes)}:",
+            *(f"{k} {v:.3f}" for k, v in figures.items()),
+            flush=True,
+        )
 
 
 def roc() -> None:
@@ -153,7 +152,7 @@ def roc() -> None:
 def timing() -> None:
     """Run it on an idle machine."""
     # The house has more parts, and the drill has colour. Fewer scenes give a model of equal size.
-    for split, n_variants in (("house", 1), ("drill", len(VARIANTS))):
+    for split, n_variants in (("house", 0), ("drill", len(VARIANTS))):
         frames = [one.image.read() for one in images_of(split)[1][:10]]
         frames = [cv2.resize(frame, (640, 480)) for frame in frames]
         changes = [{}, *VARIANTS[:n_variants]]

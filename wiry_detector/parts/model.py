@@ -43,9 +43,8 @@ class PartsModel:
     filters: Filters
     gaussians: Gaussians  # they propose places, and without `neighbours` they also judge them
     neighbours: Neighbours | None
-    centres: (
-        np.ndarray
-    )  # (parts, planes, samples squared): each part's mean look on the finest grid
+    centres: np.ndarray  # (parts, channels, samples squared): the mean look on the finest grid
+    nudges: np.ndarray  # for each part; see `nudged`
     calibration: Calibration
     side_limit: int  # the training images were shrunk until their longer side was at most this
     usual_side: int  # and then it was typically this

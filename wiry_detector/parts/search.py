@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from wiry_detector.parts.classifiers import log_votes
 from wiry_detector.parts.model import PartsModel
+from wiry_detector.parts.nudges import nudged
 from wiry_detector.parts.peaks import fill_margins, highest_peaks
 from wiry_detector.parts.window import CELL, Planes
 from wiry_detector.workers import Workers
@@ -15,12 +15,12 @@ STRIDE = 2  # cells between the places of the first look
 BATCH = 960  # places whose features stay in the processor's cache
 SPARE_PEAKS = 5  # looked at closely for each part, beyond those that may be reported
 AROUND = np.array([(x, y) for y in (-1, 0, 1) for x in (-1, 0, 1)])
-SHARPNESS = 0.5  # of the weights by which a point is placed between cells
 
 
 class Candidates(NamedTuple):
     parts: np.ndarray
-    points: np.ndarray  # (n, 2): x and y, in px of the image as it was searched
+    peaks: np.ndarray  # (n, 2): x and y, in px of the image as it was searched
+    points: np.ndarray  # where the part is, if it is there
     evidence: np.ndarray  # (n, len(EVIDENCE))
 
 
@@ -46,21 +46,19 @@ def margin_maps(model: PartsModel, planes: Planes, workers: Workers) -> np.ndarr
 
 def candidates(model: PartsModel, planes: Planes, margins: np.ndarray) -> Candidates:
     """A closer look at every cell round each part's highest peaks."""
-    peaks = highest_peaks(margins, max(model.instances) + SPARE_PEAKS)
-    parts, ranks = np.nonzero(peaks[..., 0] >= 0)
-    cells = planes.inside(peaks[parts, ranks, None] * STRIDE + AROUND)
+    coarse = highest_peaks(margins, max(model.instances) + SPARE_PEAKS)
+    parts, ranks = np.nonzero(coarse[..., 0] >= 0)
+    cells = planes.inside(coarse[parts, ranks, None] * STRIDE + AROUND)
     places, each = planes.places(cells), np.arange(len(parts))
     features = model.filters.at(planes.values, places.reshape(-1), planes.taps)
     scores = model.gaussians.log_scores(features).reshape(*places.shape, len(model.gaussians.means))
     around = scores[each, :, parts] - scores[..., len(model.labels) :].max(axis=2)
     best = around.argmax(axis=1)
-    weights = softmax(SHARPNESS * around, axis=1)
-    points = ((cells * weights[..., None]).sum(axis=1) + 0.5) * CELL
-    finest = planes.values[places[each, best, None, None] + planes.taps[: model.window.n_channels]]
-    evidence = _evidence(
-        model, parts, features[each * len(AROUND) + best], scores[each, best], finest
-    )
-    return Candidates(parts, points, evidence)
+    peaks = (cells[each, best] + 0.5) * CELL
+    points = nudged(model.nudges[parts], planes, peaks)
+    finest = planes.patches(peaks, model.window.n_channels)
+    features, scores = features[each * len(AROUND) + best], scores[each, best]
+    return Candidates(parts, peaks, points, _evidence(model, parts, features, scores, finest))
 
 
 def _evidence(

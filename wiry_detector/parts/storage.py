@@ -33,6 +33,7 @@ def pack(model: PartsModel) -> tuple[Header, Arrays]:
         "means": model.gaussians.means,
         "variances": model.gaussians.variances,
         "centres": model.centres,
+        "nudges": model.nudges,
         "calibration.weights": model.calibration.weights,
         "calibration.constants": model.calibration.constants,
     }
@@ -67,6 +68,7 @@ def unpack(header: Header, arrays: Arrays) -> PartsModel:
         gaussians,
         _build_neighbours(header, arrays, n_parts + 1, filters.n_features),
         _array(arrays, "centres", n_parts, window.n_channels, window.samples**2),
+        _array(arrays, "nudges", n_parts, window.n_near_planes * window.samples**2 + 1, 2),
         Calibration(
             _array(arrays, "calibration.weights", len(EVIDENCE)),
             _array(arrays, "calibration.constants", n_parts),

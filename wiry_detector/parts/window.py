@@ -28,6 +28,11 @@ class Window:
         return len(self.spacings) * self.n_channels
 
     @property
+    def n_near_planes(self) -> int:
+        """Those of the two finest grids, which come first."""
+        return min(len(self.spacings), 2) * self.n_channels
+
+    @property
     def plane_names(self) -> list[str]:
         names = [name for channel in self.channels for name in PLANES_OF[channel]]
         return [f"{name}, every {spacing} px" for spacing in self.spacings for name in names]
@@ -77,9 +82,14 @@ class Planes:
     def places(self, cells: np.ndarray) -> np.ndarray:
         return (cells[..., 1] + self._margin) * self._width + cells[..., 0] + self._margin
 
-    def patches(self, points: np.ndarray) -> np.ndarray:
+    def patches(self, points: np.ndarray, n_planes: int | None = None) -> np.ndarray:
         """(n, planes, samples squared), round points in px."""
-        return self.values[self.places(self.inside(points // CELL))[:, None, None] + self.taps]
+        places = self.places(self.inside(points // CELL))
+        return self.values[places[:, None, None] + self.taps[:n_planes]]
+
+    def middles(self, points: np.ndarray) -> np.ndarray:
+        """Of those patches, in px."""
+        return (self.inside(points // CELL) + 0.5) * CELL
 
 
 def cell_shape(shape: tuple[int, ...], scale: float = 1) -> tuple[int, int]:

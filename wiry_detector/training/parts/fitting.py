@@ -8,6 +8,7 @@ from scipy.cluster.vq import kmeans2
 
 from wiry_detector.parts.classifiers import MAX_EXAMPLES, Neighbours
 from wiry_detector.parts.search import centred
+from wiry_detector.parts.window import Window
 from wiry_detector.training.parts.bases import Basis, make_basis
 from wiry_detector.training.parts.classifiers import fit_gaussians, fit_neighbours
 from wiry_detector.training.parts.discriminant import best_coefficients
@@ -16,14 +17,17 @@ from wiry_detector.training.parts.settings import PartsSettings
 
 MOST_FOR_BASIS = 5000
 LEAST_IN_CLASS = 8  # a smaller cluster of clutter has no variance to speak of
+NUDGE_RIDGE = 0.15
 PART_EXAMPLES = 200  # the most that a model keeps of a part, as neighbours
 
 
-def fit(samples: Samples, settings: PartsSettings, n_finest: int) -> dict[str, Any]:
-    """The fields of a model that its windows decide. Parts count from 0, and each has a sample.
-
-    The first `n_finest` planes are those of the finest grid.
-    """
+def fit(samples: Samples, settings: PartsSettings, window: Window) -> dict[str, Any]:
+    """The fields of a model that its windows decide. Parts count from 0, and each has samples."""
+    nudges = [
+        fit_nudge(samples.patches[own, : window.n_near_planes], samples.offsets[own])
+        for own in samples.parts == np.arange(samples.parts.max() + 1)[:, None]
+    ]
+    samples = samples.keeping(~samples.is_beside)
     patches, is_clutter = samples.patches, samples.parts == CLUTTER
     n_parts, classes = samples.parts.max() + 1, samples.parts.copy()
     classes[is_clutter] = n_parts + _clusters(patches[is_clutter], settings.clutter_classes)
@@ -36,7 +40,8 @@ def fit(samples: Samples, settings: PartsSettings, n_finest: int) -> dict[str, A
     mixing /= np.sqrt(basis.combined(mixing).of(patches[::7].copy()).var(axis=0).mean()) + 1e-6
     filters = basis.combined(mixing)
     features = filters.of(patches)
-    looks = [centred(patches[classes == part, :n_finest]).mean(axis=0) for part in range(n_parts)]
+    finest = patches[:, : window.n_channels]
+    looks = [centred(finest[classes == part]).mean(axis=0) for part in range(n_parts)]
     neighbours = None
     if settings.classifier == "neighbours":
         neighbours = _neighbours(
@@ -47,7 +52,18 @@ def fit(samples: Samples, settings: PartsSettings, n_finest: int) -> dict[str, A
         "gaussians": fit_gaussians(features, classes, settings.ridge),
         "neighbours": neighbours,
         "centres": np.array([look / (np.linalg.norm(look) + 1e-6) for look in looks], np.float32),
+        "nudges": np.array(nudges, np.float32),
     }
+
+
+def fit_nudge(patches: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Ridge regression from a window to its offset."""
+    rows = patches.reshape(len(patches), -1).astype(float)
+    mean = rows.mean(axis=0)
+    scatter = (rows - mean).T @ (rows - mean)
+    steady = scatter + (NUDGE_RIDGE * np.diag(scatter).mean() + 1e-3) * np.eye(len(scatter))
+    weights = np.linalg.solve(steady, (rows - mean).T @ offsets)
+    return np.vstack([weights, offsets.mean(axis=0) - mean @ weights])
 
 
 def _discriminant_mixing(

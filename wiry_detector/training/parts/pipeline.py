@@ -75,7 +75,7 @@ def _fitted(studio: Studio, samples: Samples) -> PartsModel:
         calibration=calibration.usual_calibration(len(known)),
         side_limit=settings.image_side,
         usual_side=studio.usual_side,
-        **fit(samples._replace(parts=renumbered), settings, window.n_channels),
+        **fit(samples._replace(parts=renumbered), settings, window),
     )
 
 

@@ -12,12 +12,15 @@ from wiry_detector.training.parts.scenes import Scene
 CLUTTER = -1
 CLEAR = 7  # px; clutter is at least this far from every part
 N_ANYWHERE, N_NEARBY, N_MISTAKES = 8, 8, 60  # windows of clutter from a scene
+N_BESIDE, BESIDE = 2, 4.0  # windows that are off each point, and their deviation in px
 
 
 class Samples(NamedTuple):
     patches: np.ndarray  # (n, planes, samples squared)
     parts: np.ndarray  # or CLUTTER
     sources: np.ndarray  # the image that each is from
+    offsets: np.ndarray  # (n, 2): px from the window's middle to its part
+    is_beside: np.ndarray  # whether it is off its part on purpose, to teach the way there
 
     def keeping(self, kept: np.ndarray) -> "Samples":
         return Samples(*(field[kept] for field in self))
@@ -30,26 +33,35 @@ def joined(many: Sequence[Samples]) -> Samples:
 def plain_samples(
     scene: Scene, planes: Planes, source: int, random: np.random.Generator
 ) -> Samples:
-    """Every visible part, and clutter from anywhere and from beside the parts."""
+    """On and beside every visible part, and clutter from anywhere and from near the parts."""
     size = scene.image.shape[1::-1]
     clutter = random.random((N_ANYWHERE, 2)) * size
     if len(scene.points):
         offsets = random.normal(0, planes.window.box_side / 2, (N_NEARBY, 2))
         clutter = np.vstack([clutter, random.choice(scene.points, N_NEARBY) + offsets])
     clutter = clutter[_is_clear(scene, clutter)]
-    parts = np.r_[scene.parts[scene.visible], np.full(len(clutter), CLUTTER)]
-    patches = planes.patches(np.vstack([scene.points[scene.visible], clutter]))
-    return Samples(patches, parts, np.full(len(parts), source))
+    points, parts = (
+        np.repeat(own[scene.visible], 1 + N_BESIDE, axis=0) for own in (scene.points, scene.parts)
+    )
+    is_beside = np.arange(len(points)) % (1 + N_BESIDE) > 0
+    at = points + is_beside[:, None] * random.normal(0, BESIDE, points.shape)
+    sources = np.full(len(parts), source)
+    of_parts = Samples(planes.patches(at), parts, sources, points - planes.middles(at), is_beside)
+    return joined([of_parts, _of_clutter(planes, clutter, source)])
 
 
 def mistakes(
     scene: Scene, planes: Planes, source: int, found: Candidates, unclicked: np.ndarray
 ) -> Samples:
     """The clutter that looks most like a part. `unclicked` parts may be there all the same."""
-    wrong = np.flatnonzero(_is_clear(scene, found.points) & ~np.isin(found.parts, unclicked))
+    wrong = np.flatnonzero(_is_clear(scene, found.peaks) & ~np.isin(found.parts, unclicked))
     worst = wrong[np.argsort(-found.evidence[wrong, 0])[:N_MISTAKES]]
-    patches = planes.patches(found.points[worst])
-    return Samples(patches, np.full(len(worst), CLUTTER), np.full(len(worst), source))
+    return _of_clutter(planes, found.peaks[worst], source)
+
+
+def _of_clutter(planes: Planes, points: np.ndarray, source: int) -> Samples:
+    parts, sources, is_beside = (np.full(len(points), value) for value in (CLUTTER, source, False))
+    return Samples(planes.patches(points), parts, sources, 0 * points, is_beside)
 
 
 def _is_clear(scene: Scene, points: np.ndarray) -> np.ndarray:
