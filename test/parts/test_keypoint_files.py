@@ -104,6 +104,12 @@ def test_a_file_that_is_no_table_of_points_is_named(tmp_path, name, content, cau
     assert cause in fault(tmp_path)
 
 
+def test_numbered_parts_may_be_formatted_with_decimals(tmp_path, rows):
+    numbered = [[rows[0][0], name, 5, 5] for name in ("10.0", "2.00", "2")]
+    panels.write_table(tmp_path / "keypoints.csv", numbered)
+    assert part_names(read_keypoints(tmp_path)) == ["2", "10"]
+
+
 def test_a_row_with_only_an_image_says_that_it_has_no_part(tmp_path, rows):
     panels.write_table(tmp_path / "keypoints.csv", [*rows[:3], ["images/21.png"]])
     assert table(tmp_path)[1] == ("21.png", [])

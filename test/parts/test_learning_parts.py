@@ -13,6 +13,7 @@ from test.parts import panels
 from wiry_detector import Detector
 from wiry_detector.data.model_file import load_model
 from wiry_detector.evaluation.measures.points import centre
+from wiry_detector.training.training_set import read_training_set
 
 
 @pytest.fixture
@@ -45,7 +46,9 @@ def n_found(model, zoom=1):
 @pytest.mark.parametrize("discriminant", [True, False])
 @pytest.mark.parametrize("basis", ["eigenfilters", "gabor", "invariants"])
 def test_every_basis_and_classifier_finds_the_parts(taught, train, basis, discriminant, classifier):
-    model = train(taught, basis=basis, discriminant=discriminant, classifier=classifier, widths=1)
+    model = train(
+        taught, basis=basis, discriminant=discriminant, classifier=classifier, widths=1, features=32
+    )
     assert (model.filters.derivatives is not None) == (basis == "invariants")
     assert (model.neighbours is not None) == (classifier == "neighbours")
     assert n_found(model) == 3
@@ -150,6 +153,9 @@ def test_a_bad_setting(tmp_path, line, cause):
 
 
 def test_the_wrong_preset_names_the_right_one(tmp_path, rows):
-    assert "--preset parts" in refused(tmp_path, "default")
+    for preset in ("default", "constellation"):
+        assert "--preset parts" in refused(tmp_path, preset)
+    panels.write_coco(tmp_path, rows)  # which has boxes too
+    assert "--preset parts" in " ".join(read_training_set([tmp_path]).notes)
     samples.write_ladders(tmp_path / "masks")
     assert "--preset default" in refused(tmp_path / "masks")

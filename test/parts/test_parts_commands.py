@@ -102,7 +102,8 @@ def test_a_bag_gives_a_track_for_each_part_and_can_be_judged(model, tmp_path):
 
 
 def test_inspect_gives_the_filters_and_what_they_see(model, tmp_path):
-    text = wiry("inspect", model).stdout
+    text = wiry("inspect", model, "-o", tmp_path / "filters.png").stdout
+    assert cv2.imread(str(tmp_path / "filters.png")).std() > 20
     assert "latch, ring, tag" in text and "red-green, every 8 px" in text
     image, points = panels.panel(100, without=("tag",))
     cv2.imwrite(str(path := tmp_path / "panel.png"), image)

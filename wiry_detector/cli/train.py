@@ -1,6 +1,7 @@
 """`wiry train`."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -43,6 +44,7 @@ def train(
 
     from wiry_detector.cli import progress
     from wiry_detector.data.atomic import replacing
+    from wiry_detector.data.keypoints.reading import pointing_to_parts
     from wiry_detector.data.model_file import write_model
     from wiry_detector.training.lesson import Request
     from wiry_detector.training.presets import PRESETS, load_preset
@@ -52,7 +54,8 @@ def train(
         raise InputError(f"{output}: a model's name must end in .npz")
     settings, stance = load_preset(preset), Stance(up, object_height, camera_height)
     request = Request(data, backgrounds or [], topic, label, output.stem, stance, seed)
-    lesson = PRESETS[settings.preset].lesson(request, settings)
+    with nullcontext() if settings.preset == "parts" else pointing_to_parts(data):
+        lesson = PRESETS[settings.preset].lesson(request, settings)
     cv2.setNumThreads(1)  # training shares its scenes among the cores itself
     with replacing(output) as temporary:  # first, so that an unwritable place fails at once
         for line in [f"Learning {lesson.label}.", *lesson.notes]:

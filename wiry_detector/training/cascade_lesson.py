@@ -1,6 +1,5 @@
 """Learning a cascade from labelled images, meshes or cut-outs."""
 
-from wiry_detector.data.keypoints.reading import pointing_to_parts
 from wiry_detector.engine import Model
 from wiry_detector.training import pipeline
 from wiry_detector.training.default_recipe import DefaultRecipe
@@ -19,15 +18,14 @@ class CascadeLesson:
 
     def __init__(self, request: Request, settings: CascadeSettings) -> None:
         self._recipe, self._seed = self.recipe(settings), request.seed
-        with pointing_to_parts(request.data):
-            self._data, self._stock = read_inputs(
-                request.data,
-                request.label,
-                request.unnamed,
-                request.backgrounds,
-                request.topic,
-                request.stance,
-            )
+        self._data, self._stock = read_inputs(
+            request.data,
+            request.label,
+            request.unnamed,
+            request.backgrounds,
+            request.topic,
+            request.stance,
+        )
         self.label = self._data.label
         self.notes = [*(self._stock.notes if self._stock else []), *self._data.notes]
         self.steps = pipeline.steps_for(self._data, self._recipe)

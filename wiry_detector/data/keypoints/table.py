@@ -35,6 +35,8 @@ def read(source: Source, path: Path) -> list[ClickedImage]:
     rows = list(_rows(path, source))
     if not (rows or source.faults.found):
         raise InputError(f"{path}: has no rows below its headings")
+    if all(re.fullmatch(r"(\d+([.,]0+)?)?", row.part) for row in rows):  # formatted as numbers
+        rows = [row._replace(part=re.sub(r"[.,]0+$", "", row.part)) for row in rows]
     marks = _decimal_marks([text for row in rows for text in (row.x, row.y)])
     by_name: dict[str, ClickedImage | None] = {}  # a faulty image is blamed only once
     by_path: dict[Path, ClickedImage] = {}

@@ -48,6 +48,8 @@ def _read_file(source: Source, path: Path, document: Any) -> list[LabelledImage]
                 raise InputError(f"{name} names an image or category that the file does not list")
             if (image := images[image_id]) and (label := labels[category_id]):
                 image.add(_annotation(name, label, entry, image.shape))
+            if entry.get("keypoints"):
+                source.notes.append("Keypoints are passed over; --preset parts learns them.")
     return [image for image in images.values() if image]
 
 

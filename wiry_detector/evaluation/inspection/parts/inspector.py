@@ -54,6 +54,11 @@ class PartsInspector:
         shares = [(plane, f"{share:.0%}") for plane, share in facts["weight_by_plane"].items()]
         return describe_model(facts, rows, columns([("Plane", "Filters' weight"), *shares]))
 
+    def portrait(self) -> np.ndarray:
+        from wiry_detector.evaluation.inspection.parts.picture import draw_filters
+
+        return draw_filters(self._model)
+
     def look(
         self, frame: np.ndarray, pixel: Pixel | None, level: int | None
     ) -> tuple[Facts, np.ndarray]:

@@ -38,7 +38,16 @@ def draw_look(model: PartsModel, look: Look) -> np.ndarray:
         axes.imshow(response, "gray", extent=extent)
         axes.set(title=f"Response to filter {number + 1}", xticks=[], yticks=[])
     _draw_filters(figure.add_subplot(grid[2, :]), model)
+    return _pixels(figure)
 
+
+def draw_filters(model: PartsModel) -> np.ndarray:
+    figure = Figure((INCHES, 8), dpi=100, layout="constrained")
+    _draw_filters(figure.subplots(), model)
+    return _pixels(figure)
+
+
+def _pixels(figure: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     return cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
