@@ -43,6 +43,7 @@ SPELLINGS = {
     "letter case of a part": lambda text: text.replace("ring", "Ring", 1),
     "twice over": lambda text: text + text,
     "sorted otherwise": lambda text: "\n".join(text.split("\n")[:1] + text.split("\n")[:0:-1]),
+    "a double click": lambda text: text + "{},{},{}9,{}\n".format(*text.split()[1].split(",")),
     "points not seen": lambda text: text + "images/20.png,bolt,,\nimages/21.png,bolt,NaN,#N/A\n",
 }
 
@@ -78,6 +79,7 @@ def test_the_other_numbers_tell_thousands_from_decimals(tmp_path, cells, x):
         ("images/20.png,ring,20", "'' where x or y should be a number"),
         ("images/20.png,ring,20,5,30,5", "more cells than the header"),
         ("images/20.png,ring,1.234,20", "may mean 1234"),
+        ("images/20.png,ring,0.4,0.7", "give pixels, not fractions"),
         ("images/20.png,,20,20", "names no part"),
         (",ring,20,20", "names no image"),
         ("images/gone.png,ring,20,20", "gone.png, which does not exist"),

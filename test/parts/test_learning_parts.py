@@ -98,10 +98,10 @@ def test_backgrounds_teach_that_a_look_alike_is_not_the_part(taught, tmp_path, t
 
 
 @pytest.mark.parametrize("classifier", ["gaussian", "neighbours"])
-def test_flat_and_equal_images_give_a_model_with_no_nan(tmp_path, rows, train, classifier):
+def test_points_on_flat_ground_give_a_model_with_no_nan(tmp_path, rows, train, classifier):
     """Every covariance is singular, and one part is missing from a fold of the cross-validation."""
-    for path in (tmp_path / "images").iterdir():
-        cv2.imwrite(str(path), np.zeros(panels.SHAPE, np.uint8))
+    for number, path in enumerate(sorted((tmp_path / "images").iterdir()), 1):
+        cv2.imwrite(str(path), cv2.circle(np.zeros((300, 400), np.uint8), (390, 290), number, 255))
     panels.write_table(tmp_path / "keypoints.csv", rows[:6] + rows[6::3])
     model = train(tmp_path, classifier=classifier, warp=0)
     assert model.window.channels == ("grey", "edges")
@@ -111,7 +111,14 @@ def test_flat_and_equal_images_give_a_model_with_no_nan(tmp_path, rows, train, c
 
 def test_too_few_images(tmp_path, rows):
     panels.write_table(tmp_path / "keypoints.csv", rows[:6])
-    assert "needs points in 3 images, and has them in 2" in refused(tmp_path)
+    assert "needs points in 3 different images, and has them in 2" in refused(tmp_path)
+
+
+def test_copies_count_once_and_blank_images_are_refused(tmp_path, rows):
+    for image, cause in ((panels.wall(0), "has them in 1"), (0 * panels.wall(0), "are blank")):
+        for path in (tmp_path / "images").iterdir():
+            cv2.imwrite(str(path), image)
+        assert cause in refused(tmp_path)
 
 
 def test_a_part_with_one_example(tmp_path, rows):

@@ -99,6 +99,7 @@ def test_a_bag_gives_a_track_for_each_part_and_can_be_judged(model, tmp_path):
     panels.write_table(tmp_path / "points.csv", [[frame, part, *at] for part, at in points.items()])
     result = figures(bag, "-m", model, "--labels", tmp_path / "points.csv")
     assert (result["images"], result["points_found"], result["confirmed_tracks"]) == (1, 1, 3)
+    assert sorted(track["part"] for track in result["tracks"]) == ["latch", "ring", "tag"]
 
 
 def test_inspect_gives_the_filters_and_what_they_see(model, tmp_path):

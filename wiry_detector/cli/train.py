@@ -30,7 +30,9 @@ def train(
     topic: teaching.BackgroundTopic = None,
     label: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The class to learn; for a mesh, what to call it."),
+        typer.Option(
+            metavar="NAME", help="The class to learn; for a mesh or parts, what to call it."
+        ),
     ] = None,
     seed: teaching.Seed = 0,
     up: teaching.Up = "y",

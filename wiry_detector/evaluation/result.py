@@ -77,6 +77,8 @@ class Evaluation:
         if tally.tracks:
             entry |= {"topic": self.topic, "seconds": whole.end}
             entry["tracks"] = [asdict(record) for record in tally.tracks.records]
+            for track in entry["tracks"] if tally.finds_parts else []:
+                track["part"] = tally.track_parts[track["id"]]
         if tally.tracks or not whole.labelled_frames:
             entry["timeline"] = [asdict(span) for span in tally.timeline.spans]
         return _rounded(entry) | self._presence(tally)
@@ -126,7 +128,12 @@ def _remarks(tally: Tally) -> Iterator[str]:
     if tally.tracks and len(tally.tracks.confirmed) > 1:
         yield "An object lost for longer than track_timeout counts as a new track, not a dropout."
     if tally.tracks and tally.tracks.records and tally.timeline.whole.nearest is None:
-        yield "No distance was measured: that needs a CameraInfo, and depth or the camera's height."
+        other = (
+            ", without which a part is no obstacle"
+            if tally.finds_parts
+            else " or the camera's height"
+        )
+        yield f"No distance was measured: that needs a CameraInfo, and depth{other}."
 
 
 def _rounded(value: Any) -> Any:

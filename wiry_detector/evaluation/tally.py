@@ -47,6 +47,7 @@ class Tally:
         self.exhibits = Exhibits(self.min_score) if illustrated else None
         self.presence_exhibits = PresenceExhibits(self.min_score) if illustrated else None
         self.finds_parts = detector.models[0].method == "parts"
+        self.track_parts: dict[int, str] = {}
         self.points = PointTally([], self.min_score, within)
         self.point_exhibits = PointExhibits(self.min_score) if illustrated else None
         self.n_too_small = self.n_unmasked = self.n_crowds = 0
@@ -93,6 +94,7 @@ class Tally:
         if sightings is not None:
             self.tracks = self.tracks or TrackTally()
             self.tracks.add(sample.time, sightings)
+            self.track_parts |= {s.id: s.detection.label for s in sightings if self.finds_parts}
         if self.exhibits and not self.classes:
             self.exhibits.add_unlabelled(sample, accepted, sightings)
         self.timeline.add(span)

@@ -47,13 +47,13 @@ def part_row(record: PartRecord) -> list[str]:
     return list(map(number, record.as_data().values(), forms))
 
 
-def track_row(track: TrackRecord) -> list[str]:
+def track_row(track: TrackRecord, parts: dict[int, str]) -> list[str]:
     confirmed = "yes" if track.confirmed_distance is None else number(track.confirmed_distance)
     dropout = "none"
     if track.longest_dropout_at is not None:
         dropout = f"{track.longest_dropout:.2f} at {track.longest_dropout_at:.1f}"
     return [
-        str(track.id),
+        f"{track.id} {parts.get(track.id, '')}".strip(),
         f"{track.first_seen:.1f}-{track.last_seen:.1f}",
         str(track.frames),
         number(track.best_score),
@@ -110,4 +110,4 @@ def _tracks(tally: Tally) -> Iterator[str]:
     if tally.tracks and (shown := tally.tracks.longest(MOST_TRACKS)):
         rest = len(tally.tracks.records) - len(shown)
         more = f"\nand {counted(rest, 'lesser track')}; --json lists them all" if rest else ""
-        yield columns([TRACK_HEADS, *map(track_row, shown)]) + more
+        yield columns([TRACK_HEADS, *(track_row(one, tally.track_parts) for one in shown)]) + more

@@ -1,5 +1,6 @@
 """What every format of keypoints is read into."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,6 +13,7 @@ from wiry_detector.data.labels.segmentation import Box
 from wiry_detector.errors import InputError
 
 SLACK = 0.5  # px; some tools count from the middle of the first pixel, and others from its corner
+DOUBLE_CLICK = 4  # px; nearer points of one part are the same
 
 
 class Point(NamedTuple):
@@ -53,10 +55,17 @@ def natural_order(name: str) -> tuple[list[str], str]:
 
 
 def tidy(images: Sequence[ClickedImage]) -> list[ClickedImage]:
-    """Make the order of rows, repeated rows and letter case no matter."""
+    """Make the order of rows, repeated points and letter case no matter."""
     counts = Counter(point.part for one in images for point in one.points)
     commonest_last = sorted(counts, key=lambda name: (counts[name], name))
     spellings = {fold(name): name for name in commonest_last}
     for one in images:
-        one.points = sorted({p._replace(part=spellings[fold(p.part)]) for p in one.points})
+        points, one.points = {p._replace(part=spellings[fold(p.part)]) for p in one.points}, []
+        for point in sorted(points):
+            if not any(_is_repeat(point, other) for other in one.points):
+                one.points.append(point)
     return sorted(images, key=lambda one: natural_order(str(one.image.path)))
+
+
+def _is_repeat(point: Point, other: Point) -> bool:
+    return point.part == other.part and math.dist(point[1:3], other[1:3]) < DOUBLE_CLICK

@@ -37,6 +37,8 @@ def read_keypoints(
     if not (found or source.faults.found):
         name, found = _read_documents(source)
     source.faults.raise_any()
+    if 0 < max((max(p.x, p.y) for one in found for p in one.visible), default=0) <= 1:
+        raise InputError(f"{data}: no x or y is over 1; give pixels, not fractions of the image")
     if notes is not None:
         notes += [f"{data}: {name}, {len(found)} images.", *dict.fromkeys(source.notes)]
     return tidy(found)

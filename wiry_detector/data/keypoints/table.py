@@ -32,8 +32,8 @@ class Row(NamedTuple):
 
 
 def read(source: Source, path: Path) -> list[ClickedImage]:
-    rows = list(_rows(path, source))
-    if not (rows or source.faults.found):
+    rows = list(_rows(path))
+    if not rows:
         raise InputError(f"{path}: has no rows below its headings")
     if all(re.fullmatch(r"(\d+([.,]0+)?)?", row.part) for row in rows):  # formatted as numbers
         rows = [row._replace(part=re.sub(r"[.,]0+$", "", row.part)) for row in rows]
@@ -56,7 +56,7 @@ def read(source: Source, path: Path) -> list[ClickedImage]:
     return list(by_path.values())
 
 
-def _rows(path: Path, source: Source) -> Iterator[Row]:
+def _rows(path: Path) -> Iterator[Row]:
     try:
         lines = read_bytes(path).decode("utf-8-sig").splitlines(keepends=True)
         n_above, separator, header = _header(path, lines)
@@ -67,8 +67,8 @@ def _rows(path: Path, source: Source) -> Iterator[Row]:
             image, part, x, y = (cells[header.index(column)] for column in COLUMNS)
             is_remark = cells[0].startswith("#") and not (x or y)
             if any(cells[len(header) :]):
-                source.faults.add(f"{name} has more cells than the header; is a comma in a number?")
-            elif (image or part or x or y) and not is_remark and _headings(record) != header:
+                raise InputError(f"{name} has more cells than the header; is a comma in a number?")
+            if (image or part or x or y) and not is_remark and _headings(record) != header:
                 yield Row(name, image, part, fold(x), fold(y))
     except UnicodeError as error:
         raise NoHeader(f"{path}: is not UTF-8 text; save it as CSV UTF-8") from error

@@ -9,6 +9,7 @@ from typing import TypeVar
 from wiry_detector.data.keypoints.points import ClickedImage, part_names, tidy
 from wiry_detector.data.keypoints.reading import NoKeypoints, holds_objects, read_keypoints
 from wiry_detector.data.labels.checks import check_images
+from wiry_detector.data.labels.folders import fold
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.parts.model import MAX_PARTS
 from wiry_detector.training.backgrounds import read_backgrounds
@@ -35,13 +36,16 @@ def read_clicks(request: Request) -> Clicks:
         raise InputError("--up, --camera-height and --object-height need a mesh")
     faults, notes = Faults(), list[str]()
     images = _read_sets(request.data, faults, notes)
-    parts = part_names(images)
-    if not faults.found:  # or else a lack of examples may be only a result of that
-        _check_counts(images, parts, ", ".join(map(str, request.data)), faults, notes)
-    seen = {one.image.path.resolve() for one in images}
+    parts, seen = part_names(images), {one.image.path.resolve() for one in images}
+    is_whole = not faults.found  # or else a lack of examples may be only a result of that
     backgrounds = read_backgrounds(request.backgrounds, seen, None, request.topic, faults, notes)
     images = _some([*images, *map(ClickedImage, backgrounds)], parts, notes)
     check_images([one.image for one in images], faults)
+    images = _without_copies(images, notes)
+    if is_whole:
+        _check_counts(images, parts, ", ".join(map(str, request.data)), faults, notes)
+    if request.label and fold(request.label) in map(fold, parts):
+        notes.append("--label only names the model: every part is learned.")
     faults.raise_any()
     return Clicks(request.label or request.unnamed, parts, images, notes)
 
@@ -76,14 +80,28 @@ def _read_set(path: Path, notes: list[str]) -> list[ClickedImage]:
         raise
 
 
+def _without_copies(images: list[ClickedImage], notes: list[str]) -> list[ClickedImage]:
+    """A copy teaches nothing, and when held out it would be found without fail."""
+    distinct: dict[object, ClickedImage] = {}
+    for one in images:
+        look = one.image.path if one.image.thumbnail is None else one.image.thumbnail.tobytes()
+        distinct.setdefault((look, *(point.part for point in one.visible)), one)
+    if n_copies := len(images) - len(distinct):
+        notes.append(f"Copies of other images are left out: {n_copies}.")
+    return list(distinct.values())
+
+
 def _check_counts(
     images: Sequence[ClickedImage], parts: list[str], source: str, faults: Faults, notes: list[str]
 ) -> None:
     clicked = [one for one in images if one.visible]
+    if clicked and all(_is_blank(one) for one in clicked):
+        faults.add(f"{source}: its images are blank, such as {clicked[0].image.path.name}")
+        return
     if len(clicked) < MIN_IMAGES:
         faults.add(
-            f"{source}: needs points in {MIN_IMAGES} images, and has them in {len(clicked)}; "
-            "about 15 is good"
+            f"{source}: needs points in {MIN_IMAGES} different images, and has them in "
+            f"{len(clicked)}; about 15 is good"
         )
         return
     if len(parts) > MAX_PARTS:
@@ -107,6 +125,10 @@ def _check_counts(
                 f"{one.image.path.name} has {part!r} {count} times, so a frame may have several."
             )
             break
+
+
+def _is_blank(clicked: ClickedImage) -> bool:
+    return clicked.image.thumbnail is not None and abs(clicked.image.thumbnail).max() < 0.01
 
 
 def _some(images: list[ClickedImage], parts: list[str], notes: list[str]) -> list[ClickedImage]:

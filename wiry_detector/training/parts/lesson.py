@@ -9,7 +9,8 @@ from wiry_detector.training.parts.inputs import read_clicks
 from wiry_detector.training.parts.settings import PartsSettings
 from wiry_detector.training.workshop import Report
 
-POOR_SHARE, MANY_FALSE = 0.6, 0.1  # the second is false detections of a part, in an image
+HOPELESS_SHARE, POOR_SHARE = 0.1, 0.6
+MANY_FALSE = 0.1  # false detections of a part, in an image
 
 
 class PartsLesson:
@@ -28,7 +29,12 @@ class PartsLesson:
             f"found within {NEAR} px, {verdict['false_parts']:.2f} false parts an image."
         ]
         shares = zip(model.labels, verdict["found_by_part"], strict=True)
-        if poor := [part for part, share in shares if share < POOR_SHARE]:
+        if verdict["found"] < HOPELESS_SHARE:
+            lines.append(
+                "It finds next to nothing. Are x and y pixels of these very images, rather than "
+                "percentages or pixels of smaller copies? If so, the views differ too much."
+            )
+        elif poor := [part for part, share in shares if share < POOR_SHARE]:
             lines.append(
                 f"Often missed: {', '.join(poor)}. Add images of more views, or click corners and "
                 "marks rather than plain surfaces."
