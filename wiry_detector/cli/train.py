@@ -1,7 +1,6 @@
 """`wiry train`."""
 
 import os
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -17,14 +16,19 @@ def train(
         typer.Argument(
             metavar="DATA...",
             help="Labelled images (COCO, labelme, YOLO, VOC, masks), meshes (OBJ, STL, PLY, GLB) "
-            "or cut-outs with alpha.",
+            "or cut-outs with alpha. Keypoints for parts; plain images for constellation.",
         ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL.npz", help="The model to write.")
     ],
     preset: Annotated[
-        str, typer.Option(metavar="NAME|FILE.yaml", help="The training settings.")
+        str,
+        typer.Option(
+            metavar="NAME|FILE.yaml",
+            help="default; parts, from clicked points; constellation, from no labels; or the "
+            "thesis's edge_probes, edge_operators or aggregation_sensitive.",
+        ),
     ] = "default",
     backgrounds: teaching.Backgrounds = None,
     topic: teaching.BackgroundTopic = None,
@@ -39,25 +43,23 @@ def train(
     camera_height: teaching.CameraHeight = None,
     object_height: teaching.ObjectHeight = None,
 ) -> None:
-    """Learn an object from labelled images, a mesh or cut-outs."""
+    """Learn an object from labelled images, a mesh, cut-outs, clicked points or two folders."""
     # LightGBM's threads spin by default, which takes four times as long on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import cv2
 
     from wiry_detector.cli import progress
     from wiry_detector.data.atomic import replacing
-    from wiry_detector.data.keypoints.reading import pointing_to_parts
     from wiry_detector.data.model_file import write_model
     from wiry_detector.training.lesson import Request
-    from wiry_detector.training.presets import PRESETS, load_preset
+    from wiry_detector.training.presets import begin_lesson, load_preset
     from wiry_detector.training.stock import Stance
 
     if output.suffix.lower() != ".npz":  # which also keeps a slip from replacing the labels
         raise InputError(f"{output}: a model's name must end in .npz")
     settings, stance = load_preset(preset), Stance(up, object_height, camera_height)
     request = Request(data, backgrounds or [], topic, label, output.stem, stance, seed)
-    with nullcontext() if settings.preset == "parts" else pointing_to_parts(data):
-        lesson = PRESETS[settings.preset].lesson(request, settings)
+    lesson = begin_lesson(request, settings)
     cv2.setNumThreads(1)  # training shares its scenes among the cores itself
     with replacing(output) as temporary:  # first, so that an unwritable place fails at once
         for line in [f"Learning {lesson.label}.", *lesson.notes]:

@@ -1,7 +1,6 @@
 """Reading a set of clicked points, whichever tool wrote it."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from wiry_detector.data.keypoints import coco, labelme, table
@@ -50,18 +49,6 @@ def holds_keypoints(data: Path) -> bool:
         return bool(read_keypoints(data))
     except InputError as error:
         return data.exists() and not isinstance(error, NoKeypoints)
-
-
-@contextmanager
-def pointing_to_parts(data: Sequence[Path]) -> Iterator[None]:
-    """Where another preset refuses a set of keypoints, name the preset that learns them."""
-    try:
-        yield
-    except InputError as error:
-        if path := next(filter(holds_keypoints, data), None):
-            advice = f"{path}: holds keypoints; learn those with --preset parts"
-            raise InputError(f"{error}\n{advice}") from error
-        raise
 
 
 def holds_objects(data: Path) -> bool:
