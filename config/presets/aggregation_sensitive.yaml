@@ -18,7 +18,7 @@ rings: 8                # of probe centres, in the widest aperture
 rings_a_step: 2         # added from one aperture to the next
 probe_centres: rings    # or climbed: each moves uphill to where stumps do best
 probes: 600             # that a tree chooses from: all, or this many with the best stumps
-phases_an_aperture: 2   # at most
+phases_an_aperture: 1   # at most
 min_gain: 0.05          # a phase must remove this share of the held-out clutter that is left
 
 cells: 60000            # that a tree is grown from
@@ -28,7 +28,7 @@ holdout_balance: balanced  # the same for the weights in pruning; only costs dep
 pruning: boxes          # whose ROC curve is graded, and what a phase keeps: pixels or boxes
 criterion: cost         # fixed_rate, cost, or area (under the curve, with the cheapest threshold)
 keep: 0.98              # the fixed rate: share of the objects that passes
-miss_cost: 0.85         # of a false negative; a false positive costs 1 less this
+miss_cost: 0.75         # of a false negative; a false positive costs 1 less this
 
 aggregator: box         # or mask: a learned weight for each of 8 x 8 sub-boxes
-box_criterion: cost     # a score of 0.5 is where errors are fewest, or fixed_rate: where `keep` pass
+box_criterion: f1       # the sum that scores 0.5: cost (fewest errors), f1, or fixed_rate (`keep` pass)

@@ -31,4 +31,4 @@ keep: 0.98              # the fixed rate: share of the objects that passes
 miss_cost: 0.93         # of a false negative; a false positive costs 1 less this
 
 aggregator: box         # or mask: a learned weight for each of 8 x 8 sub-boxes
-box_criterion: cost     # a score of 0.5 is where errors are fewest, or fixed_rate: where `keep` pass
+box_criterion: f1       # the sum that scores 0.5: cost (fewest errors), f1, or fixed_rate (`keep` pass)

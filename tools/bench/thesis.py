@@ -49,7 +49,7 @@ CHOICES = (
 )
 OPERATOR_CHOICES = (
     ("edge_operators", ""),
-    ("edge_operators", "probes: 5, signed: true, criterion: cost, miss_cost: 0.99"),
+    ("edge_operators", "probes: 5, signed: true, miss_cost: 0.99"),
     ("aggregation_sensitive", ""),
     ("aggregation_sensitive", "criterion: fixed_rate"),
     ("aggregation_sensitive", "criterion: area"),

@@ -23,7 +23,7 @@ class Roc(NamedTuple):
 
 @dataclass(frozen=True)
 class Criterion:
-    name: Literal["fixed_rate", "cost", "area"]
+    name: Literal["fixed_rate", "cost", "area", "f1"]  # the last only chooses a point
     keep: float  # the share of the objects that a fixed rate lets through
     miss_cost: float  # a false positive costs 1 less this
 
@@ -40,6 +40,8 @@ class Criterion:
         """An area has no point of its own, so it takes the cheapest."""
         if self.name == "fixed_rate":
             return int(np.argmax(roc.objects >= self.keep * roc.objects[-1] * (1 - 1e-12)))
+        if self.name == "f1":
+            return int((roc.objects / (roc.objects + roc.clutter + roc.objects[-1])).argmax())
         return int(self._costs(roc).argmin())
 
     def _costs(self, roc: Roc) -> np.ndarray:

@@ -32,7 +32,7 @@ class ThesisSettings(CascadeSettings):
     keep: float = Field(ge=0.5, le=1)
     miss_cost: float = Field(gt=0, lt=1)
     aggregator: Literal["box", "mask"]
-    box_criterion: Literal["fixed_rate", "cost"]
+    box_criterion: Literal["fixed_rate", "cost", "f1"]
 
     @property
     def reach(self) -> int:
