@@ -35,11 +35,10 @@ CHOICES = (
     "keep: 0.98",
     "criterion: cost",
     "criterion: area",
-    "criterion: cost, holdout_balance: balanced",
+    "criterion: cost, holdout_balance: balanced, miss_cost: 0.9",
     "growing_balance: natural",
     "phases_an_aperture: 4, rings: 8, min_gain: 0",
     "probes: 15",
-    "pruning: boxes, holdout_balance: balanced",
     "recompute: false",
     "edge_prominence: 0",
     "composites: 0",
@@ -52,7 +51,6 @@ OPERATOR_CHOICES = (
     ("edge_operators", "probes: 5, signed: true, miss_cost: 0.99"),
     ("aggregation_sensitive", ""),
     ("aggregation_sensitive", "criterion: fixed_rate"),
-    ("aggregation_sensitive", "criterion: area"),
 )
 HEADS = ["Phases", "Object", "Clutter", "Found", "False", "AP50"]
 
