@@ -135,11 +135,18 @@ def test_parts_with_one_example_or_none_are_refused(train, copies, n_textured):
         train(*copies)
 
 
-def test_blank_backgrounds_and_one_view_give_a_sound_model_and_a_warning(train, copies):
+def test_blank_backgrounds_are_refused(train, copies):
+    random = np.random.default_rng(0)
+    for number in range(9, 24):
+        cv2.imwrite(str(copies[1] / f"{number}.png"), random.integers(9, 15, SHAPE, np.uint8))
+    with pytest.raises(InputError, match="backgrounds with corners or texture, and has 9"):
+        train(*copies)
+
+
+def test_one_view_gives_a_sound_model_and_a_warning(train, copies):
     random, view = np.random.default_rng(0), cv2.imread(str(copies[0] / "0.png"), 0)
     for number in range(24):
         cv2.imwrite(str(copies[0] / f"{number}.png"), view ^ random.integers(0, 2, SHAPE, np.uint8))
-        cv2.imwrite(str(copies[1] / f"{number}.png"), np.full(SHAPE, number, np.uint8))
     model, text = train(*copies)
     assert "nearly all alike" in text and Detector.load(model).detect(view)
 

@@ -106,6 +106,7 @@ def _draw_strengths(figure: Any, model: ConstellationModel) -> None:
         edges = np.linspace(limits[part, 0], limits[part, 1], statistics.object_bins.shape[1] + 1)
         axes.stairs(statistics.object_bins[part], edges, fill=True, color=COLOURS[part])
         axes.stairs(statistics.clutter_bins[part], edges, color="black")
+        axes.locator_params("x", nbins=3)
         axes.set_title(f"{part + 1}: found in {found[part]:.0%}", size=10)
     panels[0].set_ylabel("Share")
     figure.supxlabel("Correlation on the object (filled) and in clutter (line)", size=10)

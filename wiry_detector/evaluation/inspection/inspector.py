@@ -54,7 +54,7 @@ def common_facts(model: Model, path: Path) -> Facts:
 
 def describe_model(facts: Facts, rows: Iterable[tuple[str, str]], table: str) -> str:
     """The card, the common facts with a method's own rows, its table, and the provenance."""
-    file = f"{facts['file']} ({facts['bytes'] / 1e6:.2f} MB)"
+    file = f"{facts['file']} ({max(facts['bytes'] / 1e6, 0.01):.2f} MB)"
     sections = [
         (facts["card"] or "").strip(),
         columns([("Label", facts["label"]), ("File", file), *rows], n_left=2),

@@ -18,6 +18,7 @@ from wiry_detector.data.recordings.opening import is_recording
 from wiry_detector.data.two_folders import images_apart_from
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.training.backgrounds import MOST_IMAGES, read_backgrounds
+from wiry_detector.training.constellation.codebook import interest_patches
 from wiry_detector.training.constellation.settings import ConstellationSettings
 
 LEAST_IMAGES, FEW_IMAGES = 10, 40  # of each kind
@@ -109,6 +110,11 @@ def read_album(
         elif count < FEW_IMAGES:
             notes.append(f"Only {count} images {word} the object: {FEW_IMAGES} or more do better.")
     faults.raise_any()
+    if (count := sum(_has_texture(p.grey, settings) for p in photos if not p.shows)) < LEAST_IMAGES:
+        raise InputError(
+            f"{', '.join(map(str, backgrounds))}: needs {LEAST_IMAGES} backgrounds with corners or "
+            f"texture, and has {count}; against blank ones, any clutter would pass for the object"
+        )
     return Album(photos)
 
 
@@ -140,6 +146,11 @@ def _without_copies(photos: Sequence[Photo], faults: Faults, notes: list[str]) -
     if n_copies := len(photos) - len(firsts):
         notes.append(f"Exact copies of other images are left out: {n_copies}.")
     return list(firsts.values())
+
+
+def _has_texture(grey: np.ndarray, settings: ConstellationSettings) -> bool:
+    small = _with_height(grey, min(len(grey), *settings.image_heights))
+    return len(interest_patches(small, settings.part_size, 10)) > 0
 
 
 def _with_height(grey: np.ndarray, height: int) -> np.ndarray:

@@ -20,7 +20,7 @@ LEAST_WORDS = 2
 
 def learn_codebook(greys: Sequence[np.ndarray], side: int, size: int, seed: int) -> np.ndarray:
     """(words, side, side) float32 templates. Clusters that few images share are dropped."""
-    by_image = [_patches(grey, side, math.ceil(N_POINTS / len(greys))) for grey in greys]
+    by_image = [interest_patches(grey, side, math.ceil(N_POINTS / len(greys))) for grey in greys]
     patches = as_templates(np.concatenate(by_image))
     owners = np.repeat(np.arange(len(greys)), [len(own) for own in by_image])
     words = []
@@ -49,7 +49,7 @@ def patches_at(image: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:
     return sliding_window_view(image, (side, side))[y, x]
 
 
-def _patches(grey: np.ndarray, side: int, most: int) -> np.ndarray:
+def interest_patches(grey: np.ndarray, side: int, most: int) -> np.ndarray:
     """At the corners and spots that Shi and Tomasi's operator finds."""
     image, margin = smoothed(grey), side // 2
     inside = np.zeros_like(grey)

@@ -39,5 +39,8 @@ class ConstellationLesson:
         if verdict["near_copies"]:
             lines.append("The images with the object are nearly all alike: add other places.")
         if verdict["roc_area"] < POOR_AREA:
-            lines.append("That is poor. Show the object from one side, at about one size.")
+            lines.append(
+                "That is poor. Are the folders swapped? If not, show the object from one side, "
+                "at about one size."
+            )
         return [*lines, "Check with `wiry inspect MODEL IMAGE` that the parts lie on the object."]
