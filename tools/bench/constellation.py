@@ -52,7 +52,7 @@ def cars() -> None:
         results[name] = own = over_splits(name)
         print(f"{name}: the mean, its standard error, and each split")
         for figure, values in own.items():
-            if not figure.endswith("curve"):
+            if not figure.endswith(": curve"):
                 error = np.std(values, ddof=1) / np.sqrt(N_SPLITS)
                 each = " ".join(f"{value:6.2f}" for value in values)
                 print(f"  {figure:<58}{np.mean(values):6.2f} +- {error:4.2f}   {each}", flush=True)

@@ -37,7 +37,7 @@ def draw_sweeps(results: Results, path: Path) -> None:
             _draw_sweep(left, own, kind, "candidates", CANDIDATES)
         _draw_sweep(right, own, "soft", "bins", BINS)
         left.set(ylabel=f"{name}\nabove the ROC curve (%)", ylim=(0, None))
-        left.legend()
+        left.legend(loc="upper left")
     figure.savefig(path, dpi=90)
 
 
