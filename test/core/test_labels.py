@@ -184,6 +184,7 @@ def test_a_huge_label_file_is_refused_unread(tmp_path):
     [
         ("kep: 0.9", "kep: is no setting of the default preset, which has .* keep, "),
         ("keep: 9", "keep: must be a number at least 0.5 and at most 1, not 9"),
+        ("basis: gabor", "basis: is no setting .* add the line `preset: parts`"),
         ("keep: .nan", "keep: must be"),
         ("trees: [0]", "trees: must be a list .* each a whole number at least 1 .*, not 0"),
         ("preset: best", "preset: is 'best', and must be one of default"),

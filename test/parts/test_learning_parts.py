@@ -12,7 +12,10 @@ from test.evaluation.samples import refusal, wiry
 from test.parts import panels
 from wiry_detector import Detector
 from wiry_detector.data.model_file import load_model
+from wiry_detector.errors import InputError
 from wiry_detector.evaluation.measures.points import centre
+from wiry_detector.training.lesson import Request
+from wiry_detector.training.presets import begin_lesson, load_preset
 from wiry_detector.training.training_set import read_training_set
 
 
@@ -76,6 +79,7 @@ def test_large_images_are_shrunk_and_one_part_is_enough(tmp_path, rows, train):
     model = train(tmp_path, "--label", "dock", image_side=160)
     assert (model.label, model.labels, model.usual_side) == ("dock", ("ring",), 160)
     assert n_found(model, zoom=3) == n_found(model) == 1
+    assert model.provenance["summary"]["held_out"]["within"] == 15
 
 
 def test_backgrounds_teach_that_a_look_alike_is_not_the_part(taught, tmp_path, train):
@@ -166,3 +170,6 @@ def test_the_wrong_preset_names_the_right_one(tmp_path, rows):
     assert "--preset parts" in " ".join(read_training_set([tmp_path]).notes)
     samples.write_ladders(tmp_path / "masks")
     assert "--preset default" in refused(tmp_path / "masks")
+    with pytest.raises(InputError, match="add --preset constellation"):
+        plain = Request([tmp_path / "images"], backgrounds=[tmp_path / "images"])
+        begin_lesson(plain, load_preset())

@@ -36,7 +36,7 @@ def benchmark(
         f"detector   {timing.median * 1e3:7.2f} ms median, {timing.slowest * 1e3:.2f} ms slowest"
     )
     for stage, share in timing.stage_shares.items():
-        typer.echo(f"  {stage:9}{share:7.0%}")
+        typer.echo(f"  {stage:12}{share:4.0%}")
     if network:
         typer.echo(f"peer       {network.median * 1e3:7.2f} ms median, the network alone")
         typer.echo(f"speed-up   {network.median / timing.median:7.1f}x")

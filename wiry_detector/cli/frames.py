@@ -75,6 +75,8 @@ def frames(
     say(f"Wrote {len(reasons)} frames to {output / 'images'}: {kinds}.")
     if len(reasons) < count:
         say("The other frames look like these, or are blank.")
-    if models:
+    if any(model.method == "parts" for model in setup.models):
+        say("The guesses are boxes. To learn parts from these frames, click their points.")
+    elif models:
         say(f"{output / 'annotations.json'} holds guesses; correct them before training.")
     puller.faults.raise_any()

@@ -67,7 +67,7 @@ GROUPS = {
         Figure("frames_with_detections", "Frames with any", NEITHER, "share with a detection"),
     ),
     "Tracks": (
-        Figure("confirmed_tracks", "Confirmed tracks", NEITHER, "those that become obstacles"),
+        Figure("confirmed_tracks", "Confirmed tracks", NEITHER, "those seen often enough to trust"),
         Figure("unconfirmed_tracks", "Unconfirmed tracks", LOW, "too brief or unsure for that"),
         Figure("nearest_first_sight", "Nearest first sight", HIGH, "metres, of a confirmed track"),
         Figure("longest_dropout", "Longest dropout", LOW, "seconds, within a confirmed track"),

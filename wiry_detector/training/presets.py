@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import yaml
 from pydantic import ValidationError
 
+from wiry_detector.data.keypoints.reading import holds_keypoints
 from wiry_detector.errors import InputError
 from wiry_detector.resources import resource
 from wiry_detector.training.cascade_lesson import CascadeLesson, ThesisLesson
 from wiry_detector.training.constellation.lesson import ConstellationLesson
 from wiry_detector.training.constellation.settings import ConstellationSettings
-from wiry_detector.training.lesson import Lesson
+from wiry_detector.training.lesson import Lesson, Request
 from wiry_detector.training.parts.lesson import PartsLesson
 from wiry_detector.training.parts.settings import PartsSettings
 from wiry_detector.training.preset_settings import PresetSettings
@@ -51,6 +52,20 @@ def load_preset(name: str = "default") -> Any:
         raise InputError(f"{path}: {'; '.join(faults)}") from error
 
 
+def begin_lesson(request: Request, settings: PresetSettings) -> Lesson:
+    """Where a preset refuses the data that another learns from, name that one."""
+    try:
+        return PRESETS[settings.preset].lesson(request, settings)
+    except InputError as error:
+        if settings.preset != "parts" and (path := next(filter(holds_keypoints, request.data), "")):
+            advice = f"{path}: holds keypoints; learn those with --preset parts"
+        elif request.backgrounds and "holds no labels" in str(error):
+            advice = "To learn a solid object with no labels, add --preset constellation"
+        else:
+            raise
+        raise InputError(f"{error}\n{advice}") from error
+
+
 def _shipped(name: str) -> Path:
     return resource("config", "presets", f"{name}.yaml")
 
@@ -70,9 +85,10 @@ def _explain(fault: Any, kind: type[PresetSettings], base: str) -> str:
         return fault["msg"].removeprefix("Value error, ")
     name = fault["loc"][0]
     if name not in kind.model_fields:
-        return (
-            f"{name}: is no setting of the {base} preset, which has {', '.join(kind.model_fields)}"
-        )
+        refusal = f"{name}: is no setting of the {base} preset"
+        if owners := [key for key, one in PRESETS.items() if name in one.settings.model_fields]:
+            refusal += f" (for that of {', '.join(owners)}, add the line `preset: {owners[0]}`)"
+        return f"{refusal}, which has {', '.join(kind.model_fields)}"
     allowed = _allowed(kind.model_json_schema()["properties"][name])
     return f"{name}: must be {allowed}, not {fault['input']!r}"
 

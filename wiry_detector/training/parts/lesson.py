@@ -24,10 +24,13 @@ class PartsLesson:
 
     def closing_words(self, model: Model) -> list[str]:
         verdict = model.provenance["summary"]["held_out"]
+        within = verdict["within"]
         lines = [
             f"With each third of the images held out in turn: {verdict['found']:.0%} of the points "
-            f"found within {NEAR} px, {verdict['false_parts']:.2f} false parts an image."
+            f"found within {within:g} px, {verdict['false_parts']:.2f} false parts an image."
         ]
+        if within != NEAR:
+            lines.append(f"The images were shrunk, so give `wiry evaluate` --within {within:g}.")
         shares = zip(model.labels, verdict["found_by_part"], strict=True)
         if verdict["found"] < HOPELESS_SHARE:
             lines.append(

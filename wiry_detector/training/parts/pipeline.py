@@ -55,7 +55,7 @@ def train(
     summary = {
         "images": len(studio.clicked),
         "points": sum(len(one.visible) for one in clicks.images),
-        "held_out": _verdict(model, of_photos),
+        "held_out": _verdict(model, of_photos) | {"within": _reach(clicks, model)},
     }
     provenance = {"settings": settings.model_dump(), "seed": seed, "summary": summary}
     return replace(model, provenance=provenance)
@@ -114,6 +114,12 @@ def _cross_validated(
         of_scenes += studio.over_sources([n for n in studio.backgrounds if n in held], trial)
         of_scenes += studio.over_scenes(f"trials {number}", held, TRIED, trial)
     return of_photos, of_scenes
+
+
+def _reach(clicks: Clicks, model: PartsModel) -> float:
+    """How near counts as found, in the pixels of the user's images rather than of shrunken ones."""
+    side = np.median([max(one.image.shape) for one in clicks.images if one.visible])
+    return round(float(calibration.NEAR * side / model.usual_side), 1)
 
 
 def _verdict(model: PartsModel, trials: list[Trial]) -> dict[str, Any]:
