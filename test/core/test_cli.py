@@ -125,6 +125,7 @@ def test_an_interrupted_write_leaves_nothing_behind(tmp_path):
 
 
 def test_benchmark_prints_every_stage_and_the_peer(wiry, images, tmp_path):
+    pytest.importorskip("onnxruntime", reason="needs the bench extra")
     ends = [
         onnx.helper.make_tensor_value_info(n, onnx.TensorProto.FLOAT, [1, 3, 64, 96]) for n in "xy"
     ]
