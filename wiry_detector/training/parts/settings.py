@@ -7,7 +7,11 @@ from pydantic import Field, model_validator
 from wiry_detector.parts import model, window
 from wiry_detector.parts.classifiers import MAX_NEIGHBOURS
 from wiry_detector.parts.filters import MAX_FEATURES, MAX_WIDTHS
+from wiry_detector.parts.window import Window
 from wiry_detector.training.preset_settings import PresetSettings
+
+# From Python 3.14 on, an annotation in the class would take `window` for its method.
+Spacing = Annotated[int, Field(ge=window.CELL, le=window.MAX_SPACING)]
 
 
 class PartsSettings(PresetSettings):
@@ -23,9 +27,7 @@ class PartsSettings(PresetSettings):
     neighbours: int = Field(ge=1, le=MAX_NEIGHBOURS)
     image_side: int = Field(ge=model.MIN_SIDE, le=model.MAX_SIDE)
     channels: list[Literal["grey", "edges", "colour"]] = Field(min_length=1, max_length=3)
-    spacings: list[Annotated[int, Field(ge=window.CELL, le=window.MAX_SPACING)]] = Field(
-        min_length=1, max_length=window.MAX_SPACINGS
-    )
+    spacings: list[Spacing] = Field(min_length=1, max_length=window.MAX_SPACINGS)
     samples: int = Field(ge=5, le=window.MAX_SAMPLES)
     instances: Annotated[int, Field(ge=1, le=model.MAX_INSTANCES)] | None
     scenes: int = Field(ge=30, le=5000)
@@ -45,7 +47,7 @@ class PartsSettings(PresetSettings):
             )
         return self
 
-    def window(self, has_colour: bool) -> window.Window:
+    def window(self, has_colour: bool) -> Window:
         wanted = {name for name in self.channels if has_colour or name != "colour"} or {"grey"}
         channels = tuple(name for name in window.PLANES_OF if name in wanted)
-        return window.Window(channels, tuple(sorted(set(self.spacings))), self.samples)
+        return Window(channels, tuple(sorted(set(self.spacings))), self.samples)
