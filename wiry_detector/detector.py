@@ -52,6 +52,8 @@ class Detector:
         self.stopwatch.restart()
         frame = arguments.bgr_frame(image)
         shape = frame.shape[0], frame.shape[1]
+        if shape == (1, 1):  # which Humble's OpenCV cannot resize
+            return Detections([], shape)
         heights = self.heights_for(shape)
         found = (
             one for engine in self._engines for one in engine.detect(frame, heights, self.min_score)

@@ -244,6 +244,9 @@ def test_a_video_is_stamped_from_0_and_one_that_is_cut_says_so(tmp_path, suffix)
         assert 2 <= len(list(video.frames())) <= 6 and "is cut off" in video.faults
 
 
+@pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"), reason="this PyAV cannot write the sample"
+)
 def test_a_portrait_video_is_upright(tmp_path):
     top_left = np.zeros((48, 64, 3), np.uint8)
     top_left[:16, :16] = 255

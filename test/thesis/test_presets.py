@@ -50,8 +50,8 @@ def test_each_phase_keeps_its_rate_widens_its_aperture_and_removes_enough(train)
     left = np.array([[1, 1], *(list(one.values()) for one in cells_left(train("edge_probes")))])
     objects, clutter = (left[1:] / left[:-1]).T
     assert len(objects) > 1 and (objects > 0.9875).all() and (clutter < 0.951).all()
-    first, *_, last = (abs(phase.tree.probes).max() for phase in model.cascade.phases)
-    assert first <= 4 < last <= 16
+    first, *later = (abs(phase.tree.probes).max() for phase in model.cascade.phases)
+    assert first <= 4 < max(later) <= 16
 
 
 def test_the_future_work_trains_and_finds(train):

@@ -1,5 +1,6 @@
 """Messages from bytes, by built-in definitions: the types read here are the same in every ROS."""
 
+import struct
 from functools import cache
 from typing import Any
 
@@ -26,7 +27,7 @@ def deserialise(data: bytes | memoryview, topic: Topic) -> Any:
         if data[:4] == zstandard.FRAME_HEADER:
             data = zstandard.ZstdDecompressor().decompressobj(write_size=2**20).decompress(data)
         return ros2_types().deserialize_cdr(memoryview(data), topic.kind)
-    except (SerdeError, zstandard.ZstdError, TypeError, AssertionError) as error:
+    except (SerdeError, struct.error, zstandard.ZstdError, TypeError, AssertionError) as error:
         raise InputError(f"the message is not a whole {topic.kind}") from error
 
 
