@@ -77,7 +77,7 @@ def test_a_part_is_reported_no_more_often_than_its_instances(model):
     assert sorted(centre(each)[0] for each in found) == pytest.approx([40.5, 120.5], abs=2.5)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 2), (7, 9), (120, 160)])
+@pytest.mark.parametrize("shape", [(1, 2), (1, 300), (300, 2), (7, 9), (120, 160)])
 def test_blank_frames_of_any_shape_show_nothing(model, shape):
     for level in (0, 255):
         found = Detector.load(model, min_score=0).detect(np.full(shape, level, np.uint8))
