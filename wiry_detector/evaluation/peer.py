@@ -25,7 +25,9 @@ class Peer:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._seconds: list[float] = []
         try:
-            self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                str(path), options, ["CPUExecutionProvider"]
+            )
             self._input = self._session.get_inputs()[0]
             self.run(np.zeros((480, 640, 3), np.uint8))
         except Exception as error:  # ONNX Runtime's errors have no narrower common class
