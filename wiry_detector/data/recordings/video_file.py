@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -16,11 +17,15 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts", "protocol_whitelist": "file"}
 # A container's duration may count sound that outlasts the picture.
 _SECONDS_SHORT = 0.5
+# Cameras write tags in any encoding. PyAV 19 takes them as they come, and dropped this option.
+_LENIENT: dict[str, Any] = (
+    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+)
 
 
 def open_video(path: Path) -> av.container.InputContainer:
     try:
-        return av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace")
+        return av.open(str(path.absolute()), container_options=_OPTIONS, **_LENIENT)
     except av.FFmpegError as error:
         cause = error.strerror
         raise InputError(
