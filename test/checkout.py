@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -57,3 +58,8 @@ def build_workspace(workspace: Path, *flags: str, **variables: str) -> dict[str,
 
 def make_read_only(folder: Path) -> None:
     subprocess.run(["chmod", "-R", "a-w", folder], check=True)
+
+
+def heed_ctrl_c():
+    """For a child process, since a shell's background job passes on that SIGINT is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

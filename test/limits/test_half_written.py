@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pytest
 
-from test.checkout import ROOT
+from test.checkout import ROOT, heed_ctrl_c
 from test.core import drawn
 from tools.bags import clip_messages, write_bag
 from wiry_detector.cli.main import app
@@ -85,7 +85,7 @@ def test_ctrl_c(inputs, tmp_path, command):
         cwd=ROOT,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # off in background jobs
+        preexec_fn=heed_ctrl_c,
     ) as process:
         assert any("scenes" in line for line in process.stderr)
         time.sleep(0.3)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from test.checkout import ROOT
+from test.checkout import ROOT, heed_ctrl_c
 from tools.bags import clip_messages, write_bag
 from wiry_detector.cli.main import app
 from wiry_detector.errors import InputError
@@ -32,7 +32,11 @@ def start_wiry():
 
     def start(*arguments):
         command = [sys.executable, "-m", "wiry_detector.cli.main", *map(str, arguments)]
-        started.append(subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True))
+        started.append(
+            subprocess.Popen(
+                command, cwd=ROOT, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+            )
+        )
         return started[-1]
 
     yield start
