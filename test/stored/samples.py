@@ -6,7 +6,7 @@ These files are never written again: every later release must open them as they 
 import json
 from pathlib import Path
 
-from wiry_detector.data.images import read_image
+import cv2
 
 FOLDER = Path(__file__).parent
 PRESETS = sorted(path.stem for path in FOLDER.glob("*.npz"))
@@ -17,7 +17,8 @@ def model_of(preset):
 
 
 def image_of(preset):
-    return read_image(FOLDER / f"{preset}.png")
+    # Not read_image, since the node's tests run on robots, which have no Pillow.
+    return cv2.imread(str(FOLDER / f"{preset}.png"))
 
 
 def expected_of(preset):

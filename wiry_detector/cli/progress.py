@@ -12,6 +12,9 @@ from rich.progress import Progress, TimeElapsedColumn
 def bar(title: str, total: float | None = None) -> Iterator[Callable[..., None]]:
     """Yields a function that takes the keywords of rich's `Progress.update`."""
     console = Console(stderr=True)
+    if not console.is_terminal:  # where older versions of rich print a blank line, even if disabled
+        yield lambda **_: None
+        return
     columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
     with Progress(
         *columns,
@@ -19,7 +22,6 @@ def bar(title: str, total: float | None = None) -> Iterator[Callable[..., None]]
         refresh_per_second=2,
         transient=True,
         redirect_stdout=False,
-        disable=not console.is_terminal,
     ) as progress:
         task = progress.add_task(title, total=total)
         yield lambda **changes: progress.update(task, **changes)
