@@ -84,6 +84,11 @@ class Robot(Peer):
             transform = level_camera_transform(CLIP.camera_height)
             self.source("tf_static", TFMessage, LATCHED).publish(transform)
 
+    def wait_for_floor(self):
+        """The first frames can overtake the mounting. Nothing is cleared until it is there."""
+        self.listen("clearing")
+        self.show_until(lambda cloud: cloud.width, EMPTY_ROOM, output="clearing")
+
     def show(self, image, header=None, depth=None, output="detections", qos=5, topic="image"):
         """Publishes a frame, again if need be, and returns the output that has its stamp."""
         header = header or header_at(next(self._stamps))

@@ -54,6 +54,7 @@ class ObstacleLayer:
 def mounted(start_for_module):
     robot = start_for_module()
     robot.calibrate()
+    robot.wait_for_floor()
     robot.listen("obstacles")
     robot.listen("clearing")
     for name in ("obstacles", "clearing"):

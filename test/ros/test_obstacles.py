@@ -26,6 +26,7 @@ MILLIMETRES = (FRAME.millimetres * SHRINK).astype(np.uint16)
 def mounted(start_for_module):
     robot = start_for_module()
     robot.calibrate()
+    robot.wait_for_floor()
     for name in ("obstacles", "clearing", "markers"):
         robot.listen(name)
     return robot

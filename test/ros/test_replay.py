@@ -45,6 +45,7 @@ def test_the_mcap_holds_the_very_messages_that_the_node_publishes(start, tmp_pat
 
     robot = start()
     robot.calibrate()
+    robot.wait_for_floor()
     for name in TOPICS:
         robot.listen(name)
     for name in TOPICS:
