@@ -13,6 +13,11 @@ Result = TypeVar("Result")
 _current_core = ctypes.PyDLL(None).sched_getcpu
 
 
+def training_threads() -> int:
+    """One for each core that this process may use, up to eight."""
+    return min(len(os.sched_getaffinity(0)), 8)
+
+
 class Workers:
     """The calling thread and `threads - 1` others."""
 

@@ -79,7 +79,7 @@ def test_a_cascade_with_no_useful_phase_is_refused(train):
 def test_the_count_of_threads_does_not_change_the_model(train, monkeypatch):
     usual = train("aggregation_sensitive").read_bytes()
     others = {0, 1, 2} if len(os.sched_getaffinity(0)) == 1 else {min(os.sched_getaffinity(0))}
-    monkeypatch.setattr("wiry_detector.training.pipeline.os.sched_getaffinity", lambda _: others)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: others)
     monkeypatch.setattr(os, "sched_setaffinity", lambda *_: None)
     assert train("aggregation_sensitive", "held_out: 0.3").read_bytes() == usual
 

@@ -1,6 +1,5 @@
 """Training, from labelled images to a calibrated model."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -16,6 +15,7 @@ from wiry_detector.training.stock import Stock
 from wiry_detector.training.training_set import TrainingSet
 from wiry_detector.training.verdict import held_out_verdict
 from wiry_detector.training.workshop import Report, Workshop
+from wiry_detector.workers import training_threads
 
 MIN_SHARE = 1 / 12  # searching down to this costs six times as much as down to a fifth
 
@@ -39,7 +39,7 @@ def train(
     With a stock, the data may be backgrounds alone.
     """
     settings = recipe.settings
-    shop = Workshop(settings, seed, min(len(os.sched_getaffinity(0)), 8), report)
+    shop = Workshop(settings, seed, training_threads(), report)
     report("images", 0)
     growing, held_out = load_examples(shop, *data.split(settings.held_out, shop.random("split")))
     report("scenes", 0)

@@ -61,21 +61,22 @@ def precision_recall(axes: Axes, tallies: Sequence[Tally]) -> None:
 
 
 def found_against_false(axes: Axes, tallies: Sequence[Tally]) -> None:
-    for number, tally in enumerate(tallies):
-        sweep, start = tally.boxes.by_cover, [Point(1, 0, 1, 0)]
-        _draw_sweep(axes, sweep, start, tally.min_score, number, "false_boxes", "recall")
-    right = max(axes.get_xlim()[1], 0.1)
+    _recall_against_false(axes, tallies, lambda tally: tally.boxes.by_cover)
     axes.set(xlabel="False boxes an image", ylabel="Objects found")
-    axes.set(xlim=(-0.02 * right, right), ylim=(0, 1.04))
-    _in_percent(axes, "y")
 
 
 def points_against_false(axes: Axes, tallies: Sequence[Tally]) -> None:
+    _recall_against_false(axes, tallies, lambda tally: tally.points.sweep)
+    axes.set(xlabel="False parts an image", ylabel="Points found")
+
+
+def _recall_against_false(
+    axes: Axes, tallies: Sequence[Tally], sweep_of: Callable[[Tally], Sweep]
+) -> None:
     for number, tally in enumerate(tallies):
-        sweep, start = tally.points.sweep, [Point(1, 0, 1, 0)]
+        sweep, start = sweep_of(tally), [Point(1, 0, 1, 0)]
         _draw_sweep(axes, sweep, start, tally.min_score, number, "false_boxes", "recall")
     right = max(axes.get_xlim()[1], 0.1)
-    axes.set(xlabel="False parts an image", ylabel="Points found")
     axes.set(xlim=(-0.02 * right, right), ylim=(0, 1.04))
     _in_percent(axes, "y")
 

@@ -1,6 +1,5 @@
 """From two folders' images to a constellation."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from wiry_detector.training.constellation.course import Course, Outcome
 from wiry_detector.training.constellation.settings import ConstellationSettings
 from wiry_detector.training.held_out import Split
 from wiry_detector.training.workshop import Report
-from wiry_detector.workers import Workers
+from wiry_detector.workers import Workers, training_threads
 
 STEPS = {"parts": 9, "scores": 1}
 
@@ -27,7 +26,7 @@ def train(
     report: Report = lambda *_: None,
 ) -> ConstellationModel:
     """The same images, settings and seed give the same model, on any number of cores."""
-    workers = Workers(min(len(os.sched_getaffinity(0)), 8))
+    workers = Workers(training_threads())
     try:
         with threadpool_limits(1):  # the libraries' own threads would sum in any order
             held, leaks = hold_out(album, settings, seed)

@@ -1,6 +1,5 @@
 """The steps of learning parts."""
 
-import os
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -22,7 +21,7 @@ from wiry_detector.training.parts.scenes import Scene
 from wiry_detector.training.parts.settings import PartsSettings
 from wiry_detector.training.parts.studio import Studio
 from wiry_detector.training.workshop import Report
-from wiry_detector.workers import Workers
+from wiry_detector.workers import Workers, training_threads
 
 STEPS = {"scenes": 3, "clutter": 4, "scores": 5, "filters": 1}
 MINING_ROUNDS, FOLDS = 2, 3
@@ -35,7 +34,7 @@ def train(
     clicks: Clicks, settings: PartsSettings, seed: int = 0, report: Report = lambda *_: None
 ) -> PartsModel:
     """The same points, settings and seed give the same model, on any number of cores."""
-    with closing(Workers(min(len(os.sched_getaffinity(0)), 8))) as workers:
+    with closing(Workers(training_threads())) as workers:
         report("scenes", 0)
         studio = Studio(clicks, settings, seed, workers)
         sources = range(len(studio.sources))
