@@ -54,9 +54,3 @@ class Engine(Protocol):
 
     def warm_up(self) -> None:
         """Reach every kernel, including those that a frame with no object would not."""
-
-
-def require(holds: Any, what: str) -> None:
-    """For checking a stored model, all of whose shapes and indices the kernels trust."""
-    if not holds:
-        raise ValueError(f"bad {what}")

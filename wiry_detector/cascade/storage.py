@@ -13,7 +13,8 @@ from wiry_detector.cascade.phases import Phase, Trees
 from wiry_detector.cascade.simd import TREE_DEPTH
 from wiry_detector.cascade.thesis import storage as thesis_storage
 from wiry_detector.cascade.thesis.model import ThesisModel
-from wiry_detector.engine import Arrays, Header, require
+from wiry_detector.engine import Arrays, Header
+from wiry_detector.model_checks import require
 
 ENGINE = {
     "candidates": "edges",

@@ -10,7 +10,8 @@ from wiry_detector.constellation.model import (
     Statistics,
 )
 from wiry_detector.constellation.shape import Shape
-from wiry_detector.engine import Arrays, Header, require
+from wiry_detector.engine import Arrays, Header
+from wiry_detector.model_checks import numbers, require, whole
 
 # Wider than training ever needs, and narrow enough that no weight overflows.
 LEAST_CHANCE, LONGEST, MAX_SIDE, MAX_BINS, MAX_CANDIDATES = 1e-13, 10_000, 31, 128, 32
@@ -39,9 +40,7 @@ def pack(model: ConstellationModel) -> tuple[Header, Arrays]:
 
 def unpack(header: Header, arrays: Arrays) -> ConstellationModel:
     parts = _build_parts(header, arrays)
-    height, width = header["image_shape"]
-    is_length = [type(side) is int and parts.side <= side <= LONGEST for side in (height, width)]
-    require(all(is_length), "image shape")
+    height, width = (whole(n, parts.side, LONGEST, "image shape") for n in header["image_shape"])
     calibration = Calibration(*(float(header["calibration"][key]) for key in Calibration._fields))
     require(0 < calibration.slope < 1e6 and abs(calibration.constant) < 1e6, "calibration")
     statistics = _build_statistics(arrays, len(parts.templates))
@@ -55,10 +54,10 @@ def unpack(header: Header, arrays: Arrays) -> ConstellationModel:
 def _build_parts(header: Header, arrays: Arrays) -> Parts:
     n_parts, side, _ = arrays["templates"].shape
     require(2 <= n_parts <= MAX_PARTS and 3 <= side <= MAX_SIDE and side % 2, "size of templates")
-    templates = _numbers(arrays, "templates", (n_parts, side, side), -1, 1, np.float32)
+    templates = numbers(arrays, "templates", (n_parts, side, side), -1, 1, np.float32)
     sums, squares = templates.sum(axis=(1, 2)), np.square(templates).sum(axis=(1, 2))
     require(abs(sums).max() < 1e-3 and abs(squares - 1).max() < 1e-3, "templates")
-    limits = _numbers(arrays, "limits", (n_parts, 2), 0.01, 2)
+    limits = numbers(arrays, "limits", (n_parts, 2), 0.01, 2)
     require((np.diff(limits) > 1e-6).all(), "limits")
     candidates = float(header["candidates_an_image"])
     require(0 < candidates <= MAX_CANDIDATES, "number of candidates")
@@ -66,8 +65,8 @@ def _build_parts(header: Header, arrays: Arrays) -> Parts:
 
 
 def _build_statistics(arrays: Arrays, n_parts: int) -> Statistics:
-    mean = _numbers(arrays, "mean", (n_parts, 2), -LONGEST, LONGEST)
-    covariance = _numbers(arrays, "covariance", (2 * n_parts - 2,) * 2, -VARIANCES[1], VARIANCES[1])
+    mean = numbers(arrays, "mean", (n_parts, 2), -LONGEST, LONGEST)
+    covariance = numbers(arrays, "covariance", (2 * n_parts - 2,) * 2, -VARIANCES[1], VARIANCES[1])
     require(np.allclose(covariance, covariance.T, 0, 1e-6), "covariance")
     require(np.linalg.eigvalsh(covariance)[0] >= VARIANCES[0], "covariance")
     _, n_bins = arrays["object_bins"].shape
@@ -75,27 +74,13 @@ def _build_statistics(arrays: Arrays, n_parts: int) -> Statistics:
     return Statistics(
         Shape(mean, covariance),
         _chances(arrays, "patterns", (2**n_parts,)),
-        _numbers(arrays, "clutter", (n_parts,), LEAST_CHANCE, 1),
+        numbers(arrays, "clutter", (n_parts,), LEAST_CHANCE, 1),
         _chances(arrays, "object_bins", (n_parts, n_bins)),
         _chances(arrays, "clutter_bins", (n_parts, n_bins)),
     )
 
 
 def _chances(arrays: Arrays, name: str, shape: tuple[int, ...]) -> np.ndarray:
-    chances = _numbers(arrays, name, shape, LEAST_CHANCE, 1)
+    chances = numbers(arrays, name, shape, LEAST_CHANCE, 1)
     require(np.allclose(chances.sum(axis=-1), 1), f"sum of {name}")
     return chances
-
-
-def _numbers(
-    arrays: Arrays,
-    name: str,
-    shape: tuple[int, ...],
-    low: float,
-    high: float,
-    kind: type = np.float64,
-) -> np.ndarray:
-    array = arrays[name]
-    require(array.shape == shape and array.dtype == kind, f"shape or number type of {name}")
-    require(((array >= low) & (array <= high)).all(), name)
-    return np.ascontiguousarray(array)

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from wiry_detector.engine import Arrays, Header, Model, require
+from wiry_detector.engine import Arrays, Header, Model
 from wiry_detector.errors import InputError
 from wiry_detector.methods import METHODS
+from wiry_detector.model_checks import require
 from wiry_detector.resources import resource
 
 FORMAT = "wiry_detector model"

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from wiry_detector.engine import Arrays, Header, require
+from wiry_detector.engine import Arrays, Header
+from wiry_detector.model_checks import flag, numbers, require, whole
 from wiry_detector.parts import model as limits
 from wiry_detector.parts import window as windows
 from wiry_detector.parts.classifiers import MAX_EXAMPLES, MAX_NEIGHBOURS, Gaussians, Neighbours
@@ -53,16 +54,16 @@ def unpack(header: Header, arrays: Arrays) -> PartsModel:
     window = _build_window(header["window"])
     filters = _build_filters(header, arrays, window)
     n_parts, n_classes = len(parts), len(arrays["means"])
-    _whole(n_classes - n_parts, 1, limits.MAX_CLUTTER_CLASSES, "count of classes")
+    whole(n_classes - n_parts, 1, limits.MAX_CLUTTER_CLASSES, "count of classes")
     gaussians = Gaussians(
         *(_array(arrays, name, n_classes, filters.n_features) for name in ("means", "variances"))
     )
     require((gaussians.variances >= LEAST_VARIANCE).all(), "variances")
-    side_limit = _whole(header["side_limit"], limits.MIN_SIDE, limits.MAX_SIDE, "image side")
+    side_limit = whole(header["side_limit"], limits.MIN_SIDE, limits.MAX_SIDE, "image side")
     return PartsModel(
         header["label"],
         tuple(parts),
-        tuple(_whole(n, 1, limits.MAX_INSTANCES, "instances") for n in header["instances"]),
+        tuple(whole(n, 1, limits.MAX_INSTANCES, "instances") for n in header["instances"]),
         window,
         filters,
         gaussians,
@@ -74,7 +75,7 @@ def unpack(header: Header, arrays: Arrays) -> PartsModel:
             _array(arrays, "calibration.constants", n_parts),
         ),
         side_limit,
-        _whole(header["usual_side"], 1, side_limit, "image side"),
+        whole(header["usual_side"], 1, side_limit, "image side"),
         dict(header["provenance"]),
     )
 
@@ -84,11 +85,11 @@ def _build_window(entry: dict[str, Any]) -> Window:
     require(
         channels and channels == tuple(c for c in windows.PLANES_OF if c in channels), "channels"
     )
-    spacings = [_whole(n, windows.CELL, windows.MAX_SPACING, "spacing") for n in entry["spacings"]]
+    spacings = [whole(n, windows.CELL, windows.MAX_SPACING, "spacing") for n in entry["spacings"]]
     require(
         0 < len(spacings) <= windows.MAX_SPACINGS and spacings == sorted(set(spacings)), "spacings"
     )
-    samples = _whole(entry["samples"], 3, windows.MAX_SAMPLES, "samples")
+    samples = whole(entry["samples"], 3, windows.MAX_SAMPLES, "samples")
     window = Window(channels, tuple(spacings), samples)
     require(samples % 2 and not any(n % windows.CELL for n in spacings), "window")
     require(window.n_taps <= windows.MAX_TAPS, "size of window")
@@ -96,12 +97,11 @@ def _build_window(entry: dict[str, Any]) -> Window:
 
 
 def _build_filters(header: Header, arrays: Arrays, window: Window) -> Filters:
-    n_features = _whole(np.atleast_1d(arrays["filters"]).shape[-1], 1, MAX_FEATURES, "filters")
-    require(type(header["invariants"]) is bool, "kind of filters")
-    if not header["invariants"]:
+    n_features = whole(np.atleast_1d(arrays["filters"]).shape[-1], 1, MAX_FEATURES, "filters")
+    if not flag(header["invariants"], "kind of filters"):
         return Filters(_array(arrays, "filters", window.n_taps, n_features))
     n_widths = arrays["derivatives"].size // (window.samples**2 * N_DERIVATIVES)
-    _whole(n_widths, 1, MAX_WIDTHS, "derivatives")
+    whole(n_widths, 1, MAX_WIDTHS, "derivatives")
     return Filters(
         _array(arrays, "filters", window.n_planes * n_widths * N_INVARIANTS, n_features),
         _array(arrays, "derivatives", window.samples**2, n_widths * N_DERIVATIVES),
@@ -113,24 +113,16 @@ def _build_neighbours(
 ) -> Neighbours | None:
     if header["neighbours"] is None:
         return None
-    sizes = [_whole(n, 1, MAX_EXAMPLES, "count of examples") for n in header["examples"]]
+    sizes = [whole(n, 1, MAX_EXAMPLES, "count of examples") for n in header["examples"]]
     sharpness = _array(arrays, "sharpness", n_classes)
     require(len(sizes) == n_classes and (sharpness > 0).all(), "classes of examples")
     return Neighbours(
         _array(arrays, "examples", n_features, sum(sizes)),
         np.cumsum([0, *sizes]),
         sharpness,
-        _whole(header["neighbours"], 1, MAX_NEIGHBOURS, "count of neighbours"),
+        whole(header["neighbours"], 1, MAX_NEIGHBOURS, "count of neighbours"),
     )
 
 
 def _array(arrays: Arrays, name: str, *shape: int) -> np.ndarray:
-    array = arrays[name]
-    require(array.shape == shape and array.dtype == np.float32, f"shape or number type of {name}")
-    require((abs(array) <= LARGEST).all(), f"number in {name}")
-    return np.array(array, order="C")
-
-
-def _whole(value: Any, least: int, most: int, what: str) -> int:
-    require(type(value) is int and least <= value <= most, what)
-    return int(value)
+    return numbers(arrays, name, shape, -LARGEST, LARGEST, np.float32)

@@ -35,7 +35,7 @@ class MaskFilter:
     """Applies one mask at every cell of one layout, through a table of running sums."""
 
     def __init__(self, mask: Mask, layout: Layout) -> None:
-        self._mask, self._layout = mask, layout
+        self._layout = layout
         self._reach = above, left = mask.reach
         self._table = np.zeros((layout.rows + 2 * above + 1, layout.cols + 2 * left + 1), np.int32)
         self._corners = (above + mask.rows.astype(np.int64))[:, None], left + mask.cols.astype(int)

@@ -1,7 +1,6 @@
 """A thesis model as a header and flat arrays, and back with every shape and index checked."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -20,7 +19,8 @@ from wiry_detector.cascade.thesis.model import (
 )
 from wiry_detector.cascade.thesis.operators import EdgeOperators, Operator
 from wiry_detector.cascade.thesis.trees import Tree
-from wiry_detector.engine import Arrays, Header, require
+from wiry_detector.engine import Arrays, Header
+from wiry_detector.model_checks import flag, require, whole
 
 TREES = "child_indexed"
 MAX_LEVELS_AN_OCTAVE, MAX_SUB_BOXES = 8, 34
@@ -52,15 +52,18 @@ def unpack(header: Header, arrays: Arrays) -> ThesisModel:
     on_edges = header["channels"] == EdgeProbes.channels
     features = (_build_probes if on_edges else _build_operators)(header["features"])
     phases = tuple(
-        TreePhase(_build_tree(arrays, f"phase{n}", features), _whole(entry, "threshold", 0, 2**30))
+        TreePhase(
+            _build_tree(arrays, f"phase{n}", features),
+            whole(entry["threshold"], 0, 2**30, "threshold"),
+        )
         for n, entry in enumerate(header["phases"])
     )
     require(phases, "phases")
-    height, width = (_whole(header["box_size"], n, 1, MAX_SIDE) for n in range(2))
+    height, width = (whole(side, 1, MAX_SIDE, "box size") for side in header["box_size"])
     require(height % 2 and width % 2, "box size")
     span = Span(
         float(header["span"]["shortest"]),
-        _whole(header["span"], "levels_an_octave", 1, MAX_LEVELS_AN_OCTAVE),
+        whole(header["span"]["levels_an_octave"], 1, MAX_LEVELS_AN_OCTAVE, "levels_an_octave"),
     )
     smallest_share = float(header["smallest_share"])
     require(SHORTEST / 2 <= span.shortest <= TALLEST and 0 < smallest_share <= 1, "search limits")
@@ -69,7 +72,7 @@ def unpack(header: Header, arrays: Arrays) -> ThesisModel:
     return ThesisModel(
         header["label"],
         span,
-        TreeCascade(features, (height, width), _flag(header, "by_boxes"), phases),
+        TreeCascade(features, (height, width), flag(header["by_boxes"], "by_boxes"), phases),
         Aggregator(_build_mask(arrays), threshold, slope),
         smallest_share,
         dict(header["provenance"]),
@@ -86,23 +89,12 @@ def _build(features: Features | type[Features], aggregator: str) -> Header:
     }
 
 
-def _whole(entries: Any, key: str | int, least: int, most: int) -> int:
-    value = entries[key] if isinstance(key, str) or key < len(entries) else None
-    require(type(value) is int and least <= value <= most, key if isinstance(key, str) else "size")
-    return entries[key]
-
-
-def _flag(entries: Header, key: str) -> bool:
-    require(type(entries[key]) is bool, key)
-    return entries[key]
-
-
 def _build_probes(entries: Header) -> Features:
     sigma, prominence = float(entries["sigma"]), float(entries["prominence"])
     require(0 <= prominence <= edges.MAX_PROMINENCE, "prominence")
     require(edges.MIN_SIGMA <= sigma <= edges.MAX_SIGMA, "sigma")
-    contrast = _whole(entries, "contrast", 1, 128)
-    return EdgeProbes(sigma, contrast, prominence, _flag(entries, "recompute"))
+    contrast = whole(entries["contrast"], 1, 128, "contrast")
+    return EdgeProbes(sigma, contrast, prominence, flag(entries["recompute"], "recompute"))
 
 
 def _build_operators(entries: Header) -> Features:
@@ -111,7 +103,7 @@ def _build_operators(entries: Header) -> Features:
     for *scales, angle in bank:
         fits = all(operators.MIN_SCALE <= scale <= operators.MAX_SCALE for scale in scales)
         require(fits and math.isfinite(angle), "operator")
-    return EdgeOperators(bank, _flag(entries, "signed"))
+    return EdgeOperators(bank, flag(entries["signed"], "signed"))
 
 
 def _build_tree(arrays: Arrays, name: str, features: Features) -> Tree:
