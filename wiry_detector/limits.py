@@ -2,9 +2,20 @@
 
 import os
 
+from wiry_detector.errors import InputError
+
 MAX_PIXELS = 64_000_000
 
 
 def limit_opencv() -> None:
     """Have OpenCV refuse a larger image of any kind by its header. Call it before cv2 loads."""
     os.environ.setdefault("OPENCV_IO_MAX_IMAGE_PIXELS", str(MAX_PIXELS))
+
+
+def check_search(shape: tuple[int, int], low: float, pixels: float, most: int = MAX_PIXELS) -> None:
+    """`pixels` are those of the frame's largest copy, in which objects `low` px tall are sought."""
+    if pixels > most:
+        raise InputError(
+            f"searching a {shape[1]}x{shape[0]} image for heights from {low:.0f} px takes more "
+            f"than {most // 10**6} megapixels; raise the lowest height"
+        )

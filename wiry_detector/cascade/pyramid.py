@@ -8,8 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from wiry_detector.errors import InputError
-from wiry_detector.limits import MAX_PIXELS
+from wiry_detector.limits import check_search
 
 SHORTEST, TALLEST = 96, 192  # the heights that one level is responsible for, in its own pixels
 DEFAULT_SHARES = (0.2, 2.5)  # of the frame's height
@@ -54,11 +53,7 @@ class Pyramid:
     ) -> None:
         height, width = frame_shape
         scales = level_scales(low, high, span)
-        if height * width * scales[0] ** 2 > MAX_PIXELS:
-            raise InputError(
-                f"searching a {width}x{height} image for heights from {low:.0f} px takes more than "
-                f"{MAX_PIXELS // 10**6} megapixels; raise the lowest height"
-            )
+        check_search(frame_shape, low, height * width * scales[0] ** 2)
         # Linear resizing skips pixels when it shrinks by more than half.
         halvings = [0.5**n for n in range(1, math.ceil(-math.log2(scales[0]) - 1e-9))]
         shapes = [(max(1, round(height * s)), max(1, round(width * s))) for s in halvings + scales]

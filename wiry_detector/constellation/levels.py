@@ -7,8 +7,7 @@ import numpy as np
 from wiry_detector.constellation.matching import resized, scaled_shape, searched_area
 from wiry_detector.constellation.model import ConstellationModel
 from wiry_detector.engine import HEIGHT_SLACK, DefaultHeights, Heights
-from wiry_detector.errors import InputError
-from wiry_detector.limits import MAX_PIXELS
+from wiry_detector.limits import check_search
 
 STEPS = 4  # an octave
 MOST_LINES = 270  # of a level, unless heights are asked for: this bounds the time a frame takes
@@ -30,12 +29,7 @@ def level_shapes(
         scaled_shape(frame_shape, anchor * 2 ** (step / STEPS))
         for step in range(first, last - 1, -1)
     ]
-    if math.prod(shapes[0]) > MAX_PIXELS:
-        raise InputError(
-            f"searching a {frame_shape[1]}x{frame_shape[0]} image for heights from "
-            f"{heights[0]:.0f} px takes more than {MAX_PIXELS // 10**6} megapixels; "
-            "raise the lowest height"
-        )
+    check_search(frame_shape, heights[0], math.prod(shapes[0]))
     return [
         shape
         for shape in shapes

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from wiry_detector.engine import DefaultHeights, Heights
-from wiry_detector.errors import InputError
+from wiry_detector.limits import check_search
 from wiry_detector.parts.model import PartsModel
 
 REACH = 1.17  # one search finds parts up to this many times larger or smaller than it expects
@@ -23,9 +23,6 @@ def search_scales(model: PartsModel, shape: tuple[int, int], heights: Heights) -
     low, high = heights
     n_scales = max(math.ceil(math.log(high / low, REACH**2)), 1)
     sides = low * (high / low) ** ((np.arange(n_scales) + 0.5) / n_scales)
-    if shape[0] * shape[1] * (model.window.box_side / sides[0]) ** 2 > MAX_PIXELS:
-        raise InputError(
-            f"searching a {shape[1]}x{shape[0]} image for parts from {low:.0f} px takes more than "
-            f"{MAX_PIXELS // 10**6} megapixels; raise the lowest height"
-        )
-    return (model.window.box_side / sides).tolist()
+    scales = model.window.box_side / sides
+    check_search(shape, low, math.prod(shape) * scales[0] ** 2, MAX_PIXELS)
+    return scales.tolist()
