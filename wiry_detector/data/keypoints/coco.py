@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from wiry_detector.data.keypoints.points import ClickedImage, Point
-from wiry_detector.data.labels.coco import images_by_id, is_coco
+from wiry_detector.data.labels.coco import add_annotations, images_by_id, is_coco
 from wiry_detector.data.labels.source import Source, class_name
 from wiry_detector.errors import InputError
 
@@ -23,15 +23,7 @@ def read(source: Source, path: Path, document: Any) -> list[ClickedImage]:
         identity: ClickedImage(image) if image else None
         for identity, image in images_by_id(source, path, document).items()
     }
-    names = _part_names(document)
-    for number, entry in enumerate(document["annotations"], 1):
-        identity = entry.get("id", number) if isinstance(entry, dict) else number
-        with source.entry(name := f"{path}: annotation {identity}"):
-            image_id, category_id = str(entry["image_id"]), str(entry["category_id"])
-            if image_id not in images or category_id not in names:
-                raise InputError(f"{name} names an image or category that the file does not list")
-            if clicked := images[image_id]:
-                _add(clicked, names[category_id], entry, name)
+    add_annotations(source, path, document, images, _part_names(document), _add)
     found = [clicked for clicked in images.values() if clicked]
     if any(one.points for one in found) and not any(one.visible for one in found):
         source.notes.append("Every point is marked as hidden; they are taken as visible.")

@@ -1,7 +1,8 @@
 """COCO: one JSON file for many images."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from wiry_detector.data.labels.annotation import Annotation, LabelledImage
 from wiry_detector.data.labels.segmentation import mask_box, to_runs
@@ -9,6 +10,9 @@ from wiry_detector.data.labels.source import Source, class_name
 from wiry_detector.errors import InputError
 
 LISTS = ("images", "categories", "annotations")
+
+Image = TypeVar("Image")
+Category = TypeVar("Category")
 
 
 def is_coco(document: Any) -> bool:
@@ -40,17 +44,34 @@ def _read_file(source: Source, path: Path, document: Any) -> list[LabelledImage]
         if not isinstance(document, dict) or not isinstance(document.get(key), list):
             raise InputError(f"{path}: is not a COCO data set (it has no list of {key})")
     images, labels = images_by_id(source, path, document), _labels(source, path, document)
+
+    def add(image: LabelledImage, label: str, entry: Any, name: str) -> None:
+        image.add(_annotation(name, label, entry, image.shape))
+        if entry.get("keypoints"):
+            source.notes.append("Keypoints are passed over; --preset parts learns them.")
+
+    add_annotations(source, path, document, images, labels, add)
+    return [image for image in images.values() if image]
+
+
+def add_annotations(
+    source: Source,
+    path: Path,
+    document: Any,
+    images: Mapping[str, Image | None],
+    categories: Mapping[str, Category | None],
+    add: Callable[[Image, Category, Any, str], None],
+) -> None:
+    """Call `add(image, category, entry, name for messages)` for each, and note the faults."""
     for number, entry in enumerate(document["annotations"], 1):
         identity = entry.get("id", number) if isinstance(entry, dict) else number
         with source.entry(name := f"{path}: annotation {identity}"):
             image_id, category_id = str(entry["image_id"]), str(entry["category_id"])
-            if image_id not in images or category_id not in labels:
+            if image_id not in images or category_id not in categories:
                 raise InputError(f"{name} names an image or category that the file does not list")
-            if (image := images[image_id]) and (label := labels[category_id]):
-                image.add(_annotation(name, label, entry, image.shape))
-            if entry.get("keypoints"):
-                source.notes.append("Keypoints are passed over; --preset parts learns them.")
-    return [image for image in images.values() if image]
+            image, category = images[image_id], categories[category_id]
+            if image is not None and category is not None:
+                add(image, category, entry, name)
 
 
 def images_by_id(source: Source, path: Path, document: Any) -> dict[str, LabelledImage | None]:
