@@ -16,6 +16,7 @@ from wiry_detector.data.likeness import signatures, thumbnail
 from wiry_detector.data.recordings.opening import is_recording, open_recording
 from wiry_detector.data.recordings.recording import Frame, Recording, Topics
 from wiry_detector.errors import Faults, InputError
+from wiry_detector.sampling import evenly
 from wiry_detector.training.examples import USUAL_SIDE
 
 # Training holds every image in memory, at about 2 MB each.
@@ -83,9 +84,9 @@ def _some_images(
     path: Path, files: Sequence[Path], faults: Faults, notes: list[str]
 ) -> list[LabelledImage]:
     images = []
-    for number in np.linspace(0, len(files) - 1, min(len(files), MOST_IMAGES)):
+    for number in evenly(len(files), MOST_IMAGES):
         with faults.noting():
-            images.append(LabelledImage(file := files[round(number)], read_shape(file)))
+            images.append(LabelledImage(file := files[number], read_shape(file)))
     if files:
         among = f", spread over its {len(files)} images" * (len(files) > MOST_IMAGES)
         notes.append(f"{path}: {len(images)} backgrounds{among}.")

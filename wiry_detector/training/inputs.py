@@ -23,8 +23,7 @@ def read_inputs(
 ) -> tuple[TrainingSet, Stock | None]:
     """`unnamed` is what to call a class that nothing else names."""
     shapes, labelled = sort_inputs(paths)
-    if stance != Stance() and not any(path.suffix.lower() in MESH_SUFFIXES for path in shapes):
-        raise InputError("--up, --camera-height and --object-height need a mesh")
+    stance.require_mesh(any(path.suffix.lower() in MESH_SUFFIXES for path in shapes))
     if not shapes:
         return _named(read_training_set(labelled, label, backgrounds, topic=topic), unnamed), None
     faults = Faults()

@@ -59,6 +59,10 @@ class Stance:
         if self.object_height and not self.camera_height:
             raise InputError("--object-height has no effect without --camera-height")
 
+    def require_mesh(self, has_mesh: bool) -> None:
+        if self != Stance() and not has_mesh:
+            raise InputError("--up, --camera-height and --object-height need a mesh")
+
 
 def sort_inputs(paths: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     """The meshes and cut-outs that the paths name, and the other paths, which must hold labels."""

@@ -1,6 +1,5 @@
 """What the steps of training share: threads, buffers, seeds and the progress report."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from wiry_detector.cascade.level import Level
 from wiry_detector.cascade.phases import Phase
+from wiry_detector.sampling import random_stream
 from wiry_detector.training.scene import Scene
 from wiry_detector.training.scenes import SHAPES
 from wiry_detector.workers import Workers
@@ -23,8 +23,7 @@ class Workshop(Generic[AnySettings]):
         self.levels = [{shape: Level(shape) for shape in SHAPES} for _ in range(threads)]
 
     def random(self, purpose: str, number: int = 0) -> np.random.Generator:
-        """A stream of its own for each job, so that the order in which threads run is no matter."""
-        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode()), number])
+        return random_stream(self.seed, purpose, number)
 
     def filtered(self, scene: Scene, phases: Sequence[Phase], thread: int) -> Level:
         """That thread's level, holding the scene's survivors."""

@@ -17,6 +17,7 @@ from wiry_detector.data.likeness import thumbnail
 from wiry_detector.data.recordings.opening import is_recording
 from wiry_detector.data.two_folders import images_apart_from
 from wiry_detector.errors import Faults, InputError
+from wiry_detector.sampling import evenly
 from wiry_detector.training.backgrounds import MOST_IMAGES, read_backgrounds
 from wiry_detector.training.constellation.codebook import interest_patches
 from wiry_detector.training.constellation.settings import ConstellationSettings
@@ -87,9 +88,9 @@ def read_album(
     )
     if len(files) > MOST_IMAGES:
         notes.append(f"Of {len(files)} images with the object, {MOST_IMAGES} are taken evenly.")
-    for number in np.linspace(0, len(files) - 1, min(len(files), MOST_IMAGES)):
+    for number in evenly(len(files), MOST_IMAGES):
         with faults.noting():
-            height, width = shape = read_shape(file := files[round(number)])
+            height, width = shape = read_shape(file := files[number])
             whole = Annotation(str(file), label, (0, 0, width, height), None)
             images.append(LabelledImage(file, shape, [whole]))
     photos = []

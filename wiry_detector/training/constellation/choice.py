@@ -11,6 +11,7 @@ from wiry_detector.constellation.model import Statistics
 from wiry_detector.constellation.search import MISSING, Tables, weigh
 from wiry_detector.constellation.shape import Shape
 from wiry_detector.errors import InputError
+from wiry_detector.sampling import evenly
 from wiry_detector.training.constellation.em import TOLERANCE, Fitter, count_bins
 from wiry_detector.training.constellation.proposals import Anchors, Proposal, Proposer
 from wiry_detector.training.constellation.settings import ConstellationSettings
@@ -81,7 +82,7 @@ class Choice:
     def _pairs(self) -> list[Trial]:
         """The best that share no word."""
         kinds = self._shows & ~self._held, ~self._shows
-        some = np.concatenate([evenly(own, SEED_IMAGES) for own in kinds])
+        some = np.concatenate([some_of(own, SEED_IMAGES) for own in kinds])
         proposer, pairs = self._proposer_for(some), {}
         for word in range(self._candidates.spans.shape[1]):
             rows, images, _ = self._candidates.among(some, [word]).listed()
@@ -142,10 +143,10 @@ class Choice:
         return Proposer(candidates, self._shows[images], self._shape, self._side)
 
 
-def evenly(marked: np.ndarray, most: int) -> np.ndarray:
+def some_of(marked: np.ndarray, most: int) -> np.ndarray:
     """The numbers of at most so many of the marked."""
     numbers = np.flatnonzero(marked)
-    return numbers[np.linspace(0, len(numbers) - 1, min(len(numbers), most)).astype(int)]
+    return numbers[evenly(len(numbers), most)]
 
 
 def soft_error(shown: np.ndarray, false: np.ndarray) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wiry_detector.constellation.model import Calibration, ConstellationModel, Parts
 from wiry_detector.training.constellation.album import Album
-from wiry_detector.training.constellation.choice import Choice, evenly
+from wiry_detector.training.constellation.choice import Choice, some_of
 from wiry_detector.training.constellation.codebook import learn_codebook
 from wiry_detector.training.constellation.em import Fitter, count_bins
 from wiry_detector.training.constellation.settings import ConstellationSettings
@@ -52,9 +52,9 @@ class Course:
         shows, held = self._shows, self._held
         words, candidates = self._survey.thresholded(settings.candidates, settings.n_bins)
         some = np.r_[
-            evenly(shows & ~held, MOST_FITTED),
-            evenly(held, MOST_HELD),
-            evenly(~shows, MOST_BACKGROUNDS),
+            some_of(shows & ~held, MOST_FITTED),
+            some_of(held, MOST_HELD),
+            some_of(~shows, MOST_BACKGROUNDS),
         ]
         choice = Choice(candidates.among(some), shows[some], held[some], self._shape, settings)
         trial = choice.search(progress)

@@ -2,12 +2,10 @@
 
 from wiry_detector.constellation.model import ConstellationModel
 from wiry_detector.engine import Model
-from wiry_detector.errors import InputError
 from wiry_detector.training.constellation import pipeline
 from wiry_detector.training.constellation.album import read_album
 from wiry_detector.training.constellation.settings import ConstellationSettings
 from wiry_detector.training.lesson import Request
-from wiry_detector.training.stock import Stance
 from wiry_detector.training.workshop import Report
 
 POOR_AREA = 0.9
@@ -15,8 +13,7 @@ POOR_AREA = 0.9
 
 class ConstellationLesson:
     def __init__(self, request: Request, settings: ConstellationSettings) -> None:
-        if request.stance != Stance():
-            raise InputError("--up, --camera-height and --object-height are not for this preset")
+        request.stance.require_mesh(False)
         self._settings, self._seed = settings, request.seed
         self.label, self.notes = request.label or request.unnamed, list[str]()
         self._album = read_album(

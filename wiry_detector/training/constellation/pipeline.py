@@ -1,5 +1,6 @@
 """From two folders' images to a constellation."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -26,15 +27,12 @@ def train(
     report: Report = lambda *_: None,
 ) -> ConstellationModel:
     """The same images, settings and seed give the same model, on any number of cores."""
-    workers = Workers(training_threads())
-    try:
-        with threadpool_limits(1):  # the libraries' own threads would sum in any order
-            held, leaks = hold_out(album, settings, seed)
-            best = _at_best_height(album, held, label, settings, seed, workers, report)
-            report("scores", 0)
-            model = calibrated(best.model, album, workers)
-    finally:
-        workers.close()
+    # The libraries' own threads would sum in any order.
+    with closing(Workers(training_threads())) as workers, threadpool_limits(1):
+        held, leaks = hold_out(album, settings, seed)
+        best = _at_best_height(album, held, label, settings, seed, workers, report)
+        report("scores", 0)
+        model = calibrated(best.model, album, workers)
     summary = {
         "images_with": int(album.shows.sum()),
         "images_without": int((~album.shows).sum()),

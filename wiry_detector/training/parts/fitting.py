@@ -9,6 +9,7 @@ from scipy.cluster.vq import kmeans2
 from wiry_detector.parts.classifiers import MAX_EXAMPLES, Neighbours
 from wiry_detector.parts.search import centred
 from wiry_detector.parts.window import Window
+from wiry_detector.sampling import evenly
 from wiry_detector.training.parts.bases import Basis, make_basis
 from wiry_detector.training.parts.classifiers import fit_gaussians, fit_neighbours
 from wiry_detector.training.parts.discriminant import best_coefficients
@@ -32,7 +33,7 @@ def fit(samples: Samples, settings: PartsSettings, window: Window) -> dict[str, 
     n_parts, classes = samples.parts.max() + 1, samples.parts.copy()
     classes[is_clutter] = n_parts + _clusters(patches[is_clutter], settings.clutter_classes)
     basis = make_basis(
-        settings.basis, settings.widths, patches[_spread(len(patches), MOST_FOR_BASIS)]
+        settings.basis, settings.widths, patches[evenly(len(patches), MOST_FOR_BASIS)]
     )
     mix = _discriminant_mixing if settings.discriminant else _baseline_mixing
     mixing = mix(basis, patches, classes, settings)
@@ -88,7 +89,7 @@ def _baseline_mixing(
 
 def _clusters(patches: np.ndarray, most: int) -> np.ndarray:
     rows = patches.reshape(len(patches), -1)
-    seeds = rows[_spread(len(rows), min(most, max(len(rows) // LEAST_IN_CLASS, 1)))]
+    seeds = rows[evenly(len(rows), min(most, max(len(rows) // LEAST_IN_CLASS, 1)))]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "One of the clusters is empty")
         numbers = kmeans2(rows, seeds, iter=5, minit="matrix")[1]
@@ -100,9 +101,5 @@ def _clusters(patches: np.ndarray, most: int) -> np.ndarray:
 def _neighbours(features: np.ndarray, classes: np.ndarray, samples: Samples, k: int) -> Neighbours:
     limits = [PART_EXAMPLES] * classes.max() + [MAX_EXAMPLES]
     members = [np.flatnonzero(classes == number) for number in range(len(limits))]
-    kept = np.concatenate([m[_spread(len(m), n)] for m, n in zip(members, limits, strict=True)])
+    kept = np.concatenate([m[evenly(len(m), n)] for m, n in zip(members, limits, strict=True)])
     return fit_neighbours(features[kept], classes[kept], samples.sources[kept], k)
-
-
-def _spread(count: int, most: int) -> np.ndarray:
-    return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from wiry_detector.data.keypoints.points import ClickedImage, part_names, tidy
 from wiry_detector.data.keypoints.reading import NoKeypoints, holds_objects, read_keypoints
@@ -12,15 +11,15 @@ from wiry_detector.data.labels.checks import check_images
 from wiry_detector.data.labels.folders import fold
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.parts.model import MAX_PARTS
+from wiry_detector.sampling import evenly
 from wiry_detector.training.backgrounds import read_backgrounds
 from wiry_detector.training.lesson import Request
-from wiry_detector.training.stock import MESH_SUFFIXES, Stance
+from wiry_detector.training.stock import MESH_SUFFIXES
 from wiry_detector.training.training_set import without_tests
 
 MIN_IMAGES = 3  # one for each fold of the cross-validation
 MIN_EXAMPLES, FEW_EXAMPLES = 2, 8  # images that show a part
 MOST_CLICKED, MOST_EMPTY = 400, 200  # training holds them in memory, at about 1 MB each
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -32,8 +31,7 @@ class Clicks:
 
 
 def read_clicks(request: Request) -> Clicks:
-    if request.stance != Stance():
-        raise InputError("--up, --camera-height and --object-height need a mesh")
+    request.stance.require_mesh(False)
     faults, notes = Faults(), list[str]()
     images = _read_sets(request.data, faults, notes)
     parts, seen = part_names(images), {one.image.path.resolve() for one in images}
@@ -145,6 +143,5 @@ def _some(images: list[ClickedImage], parts: list[str], notes: list[str]) -> lis
     return [images[n] for n in sorted(kept)]
 
 
-def _spread(items: list[Item], most: int) -> list[Item]:
-    count = min(len(items), most)
-    return [items[n * len(items) // count] for n in range(count)]
+def _spread(numbers: list[int], most: int) -> list[int]:
+    return [numbers[n] for n in evenly(len(numbers), most)]

@@ -1,13 +1,14 @@
 """The images of one training run, and the scenes that are made of them."""
 
-import zlib
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from wiry_detector.parts.window import CELL, Planes, cell_shape
+from wiry_detector.sampling import random_stream
 from wiry_detector.training.parts import scenes
 from wiry_detector.training.parts.inputs import Clicks
 from wiry_detector.training.parts.scenes import Scene
@@ -29,7 +30,8 @@ class Studio:
     def __init__(
         self, clicks: Clicks, settings: PartsSettings, seed: int, workers: Workers
     ) -> None:
-        self.clicks, self.settings, self._seed, self._workers = clicks, settings, seed, workers
+        self.clicks, self.settings, self._workers = clicks, settings, workers
+        self._random = partial(random_stream, seed)
         self.sources = workers.map(
             lambda one, _: scenes.load_scene(one, clicks.parts, settings.image_side), clicks.images
         )
@@ -83,10 +85,6 @@ class Studio:
         # Cut or padded rather than stretched to whole cells, which would move the points.
         image = cv2.copyMakeBorder(scene.image, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
         return Planes(self.window, shape).load(image[: CELL * shape[0], : CELL * shape[1]])
-
-    def _random(self, purpose: str, number: int) -> np.random.Generator:
-        """A stream of its own for each job, so that the order in which threads run is no matter."""
-        return np.random.default_rng([self._seed, zlib.crc32(purpose.encode()), number])
 
 
 def _has_colour(image: np.ndarray) -> bool:

@@ -14,6 +14,7 @@ from matplotlib.patches import Rectangle
 from wiry_detector import overlay
 from wiry_detector.evaluation.inspection.cascade.lenses import Lens
 from wiry_detector.evaluation.inspection.cascade.look import LevelLook, Look
+from wiry_detector.sampling import evenly
 
 INCHES = 18
 STAGES_A_ROW, WALKS_A_ROW = 4, 5
@@ -26,7 +27,7 @@ def draw_look(look: Look) -> np.ndarray:
     """A BGR picture."""
     level = look.levels[look.shown]
     last = len(level.survivors) - 1
-    stages, walked = _spread(range(last + 1), MAX_STAGES), _walks_shown(len(look.walks), last)
+    stages, walked = evenly(last + 1, MAX_STAGES).tolist(), _walks_shown(len(look.walks), last)
     n_stages, n_phases = len(stages) + 2, len(walked)
     aspect = min(max(look.frame.shape[0] / look.frame.shape[1], 0.3), 1.5)
     upper = math.ceil(n_stages / STAGES_A_ROW) * (INCHES / STAGES_A_ROW * aspect + 0.4) + 0.5
@@ -54,14 +55,9 @@ def draw_look(look: Look) -> np.ndarray:
     return cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
 
 
-def _spread(numbers: range, most: int) -> list[int]:
-    """At most that many, evenly from the first to the last."""
-    return np.unique(np.linspace(numbers[0], numbers[-1], most).round().astype(int)).tolist()
-
-
 def _walks_shown(n_walks: int, n_phases: int) -> list[int]:
     """They include the phase that dropped the pixel."""
-    return _spread(range(max(n_walks, min(n_phases, MAX_WALKS))), MAX_WALKS)
+    return evenly(max(n_walks, min(n_phases, MAX_WALKS)), MAX_WALKS).tolist()
 
 
 def _panels(figure: Any, count: int, a_row: int) -> list[Axes]:
