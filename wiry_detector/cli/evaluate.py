@@ -59,9 +59,7 @@ def evaluate(
     fail_over: Annotated[list[str] | None, _limit_option("it is higher: false_boxes=0.1")] = None,
     min_score: options.MinScore = None,
     heights: options.Heights = None,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Cores to detect on.", show_default="1")
-    ] = None,
+    threads: options.OptionalThreads = None,
     topic: options.ImageTopic = None,
     camera_info: options.InfoTopic = None,
     depth: options.DepthTopic = None,

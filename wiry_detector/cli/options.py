@@ -23,7 +23,9 @@ Heights = Annotated[
 MinScore = Annotated[
     float | None, typer.Option(metavar="S", help="The lowest score to keep.", show_default="0.5")
 ]
-Threads = Annotated[int, typer.Option(metavar="N", help="Cores to use; the result is the same.")]
+_THREADS = typer.Option(metavar="N", help="Cores to use; the result is the same.", show_default="1")
+Threads = Annotated[int, _THREADS]
+OptionalThreads = Annotated[int | None, _THREADS]  # where a parameter file may set them too
 
 BAGS = "Bags and videos"
 

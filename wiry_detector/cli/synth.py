@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from wiry_detector.cli import teaching
-from wiry_detector.errors import Faults
 
 
 def synth(
@@ -34,16 +33,14 @@ def synth(
     from wiry_detector.cli import progress
     from wiry_detector.data.atomic import check_empty
     from wiry_detector.training.inputs import read_inputs
-    from wiry_detector.training.stock import Stance, sort_inputs
+    from wiry_detector.training.stock import Stance
     from wiry_detector.training.synthetic_set import write_synthetic_set
 
     check_empty(output)
-    faults = Faults()
-    for other in sort_inputs(shapes)[1]:
-        faults.add(f"{other}: is not a mesh, a cut-out or a folder of them")
-    faults.raise_any()
     stance, unnamed = Stance(up, object_height, camera_height), output.resolve().name
-    data, stock = read_inputs(shapes, label, unnamed, backgrounds or [], topic, stance)
+    data, stock = read_inputs(
+        shapes, label, unnamed, backgrounds or [], topic, stance, shapes_only=True
+    )
     assert stock
     for note in [*stock.notes, *data.notes]:
         typer.echo(note)

@@ -23,7 +23,7 @@ def detector() -> NoReturn:
 
         return DetectorNode()
 
-    _run(create)
+    _run(create, start=lambda node: node.autostart())
 
 
 def clip_player() -> NoReturn:
@@ -35,7 +35,7 @@ def clip_player() -> NoReturn:
     _run(create)
 
 
-def _run(create_node: Callable[[], Any]) -> NoReturn:
+def _run(create_node: Callable[[], Any], start: Callable[[Any], None] = lambda _: None) -> NoReturn:
     """Imports and runs the node in a second thread, so that this one is free to hear signals."""
     exit_codes: SimpleQueue[int] = SimpleQueue()
     for number in _STOP_SIGNALS:
@@ -54,7 +54,10 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
         code = 1
         try:
-            _spin(create_node, nodes, stopping)
+            _join_dds()
+            nodes.append(node := create_node())
+            start(node)
+            _spin(node, stopping)
             code = 0
         except InputError as error:
             print(f"error: {error}", file=sys.stderr)
@@ -78,15 +81,16 @@ def _run(create_node: Callable[[], Any]) -> NoReturn:
     os._exit(code)
 
 
-def _spin(create_node: Callable[[], Any], nodes: list[Any], stopping: threading.Event) -> None:
+def _join_dds() -> None:
     import rclpy
-    from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    nodes.append(node := create_node())
-    if hasattr(node, "autostart"):
-        node.autostart()
+
+
+def _spin(node: Any, stopping: threading.Event) -> None:
+    from rclpy.executors import SingleThreadedExecutor
+
     # numba leaves so many objects behind that one full collection would cost several frames.
     gc.collect()
     gc.freeze()

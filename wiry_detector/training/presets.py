@@ -12,6 +12,7 @@ from wiry_detector.resources import resource
 from wiry_detector.training.cascade_lesson import CascadeLesson, ThesisLesson
 from wiry_detector.training.constellation.lesson import ConstellationLesson
 from wiry_detector.training.constellation.settings import ConstellationSettings
+from wiry_detector.training.inputs import holds_plain_images
 from wiry_detector.training.lesson import Lesson, Request
 from wiry_detector.training.parts.lesson import PartsLesson
 from wiry_detector.training.parts.settings import PartsSettings
@@ -59,7 +60,7 @@ def begin_lesson(request: Request, settings: PresetSettings) -> Lesson:
     except InputError as error:
         if settings.preset != "parts" and (path := next(filter(holds_keypoints, request.data), "")):
             advice = f"{path}: holds keypoints; learn those with --preset parts"
-        elif request.backgrounds and "holds no labels" in str(error):
+        elif request.backgrounds and any(map(holds_plain_images, request.data)):
             advice = "To learn a solid object with no labels, add --preset constellation"
         else:
             raise
