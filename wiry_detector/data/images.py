@@ -11,6 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from wiry_detector.data.bit_depth import to_8_bits
+from wiry_detector.data.walk import files_below
 from wiry_detector.errors import InputError
 from wiry_detector.limits import MAX_PIXELS
 
@@ -93,7 +94,7 @@ def find_images(inputs: Iterable[Path], skip: Path | None = None) -> list[Path]:
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        below = sorted(_images_below(path, skip)) if path.is_dir() else [path]
+        below = list(_images_below(path, skip)) if path.is_dir() else [path]
         if not below:
             raise InputError(f"{path}: holds no images ({', '.join(sorted(SUFFIXES))})")
         found += below
@@ -102,10 +103,9 @@ def find_images(inputs: Iterable[Path], skip: Path | None = None) -> list[Path]:
 
 def _images_below(folder: Path, skip: Path | None) -> Iterator[Path]:
     skipped = skip.resolve() if skip and folder.resolve() in skip.resolve().parents else None
-    for path in folder.rglob("*"):
-        hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
-        unwanted = hidden or (skipped and path.resolve().is_relative_to(skipped))
-        if path.suffix.lower() in SUFFIXES and not unwanted and not path.is_dir():
+    for path in files_below(folder):
+        is_output = skipped and path.resolve().is_relative_to(skipped)
+        if path.suffix.lower() in SUFFIXES and not is_output:
             yield path
 
 

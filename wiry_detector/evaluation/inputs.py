@@ -9,6 +9,7 @@ from wiry_detector.data.labels.annotation import LabelledImage
 from wiry_detector.data.labels.reading import NoLabels, read_labels
 from wiry_detector.data.recordings.finding import find_recordings
 from wiry_detector.data.recordings.opening import is_recording
+from wiry_detector.data.walk import files_below
 from wiry_detector.errors import InputError
 
 Reader = Callable[..., list[LabelledImage]]  # with the arguments of `read_labels`
@@ -16,7 +17,7 @@ Reader = Callable[..., list[LabelledImage]]  # with the arguments of `read_label
 
 def recording_in(data: Path) -> Path | None:
     """A folder stands for its only recording, unless it holds images too."""
-    below = data.rglob("*") if data.is_dir() and not is_recording(data) else ()
+    below = files_below(data) if data.is_dir() and not is_recording(data) else ()
     if any(path.suffix.lower() in SUFFIXES for path in below):
         return None
     found = find_recordings([data])

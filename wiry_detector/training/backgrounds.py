@@ -10,11 +10,12 @@ import numpy as np
 
 from wiry_detector.data.images import SUFFIXES, find_images, read_shape
 from wiry_detector.data.labels.annotation import LabelledImage
-from wiry_detector.data.labels.folders import files_below, fold
+from wiry_detector.data.labels.folders import fold
 from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.likeness import signatures, thumbnail
 from wiry_detector.data.recordings.opening import is_recording, open_recording
 from wiry_detector.data.recordings.recording import Frame, Recording, Topics
+from wiry_detector.data.walk import files_below
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.sampling import evenly
 from wiry_detector.training.examples import USUAL_SIDE

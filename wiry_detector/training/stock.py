@@ -10,6 +10,7 @@ import numpy as np
 
 from wiry_detector.data import images, meshes
 from wiry_detector.data.cutouts import find_cutouts, read_cutout
+from wiry_detector.data.labels.folders import label_files
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.synthesis import distractors
 from wiry_detector.synthesis.shapes import Arrangement, Arranger, Mesh, one_of
@@ -22,7 +23,7 @@ UPRIGHT = {
     "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
 }
 MESH_SUFFIXES = (*meshes.READERS, *meshes.UNREAD)
-LABEL_SIGNS = {".json", ".xml", ".yaml", ".yml", "labels", "masks"}
+LABEL_SUFFIXES, LABEL_FOLDERS = {".json", ".xml", ".yaml", ".yml"}, {"labels", "masks"}
 LIKELY_HEIGHTS = (0.1, 6)  # metres
 FLATTEST = 0.02  # a mesh's height against its length
 CUTOUT_HEIGHT = 440  # pixels; twice what a level sees
@@ -97,12 +98,14 @@ def read_stock(paths: Sequence[Path], stance: Stance, faults: Faults) -> Stock:
 
 def _shapes_in(folder: Path) -> list[Path]:
     """The meshes below it, or else its cut-outs; none if it is a labelled set."""
-    below = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
+    below = label_files(folder)
     found = [path for path in below if path.suffix.lower() in meshes.READERS]
     pictures = {
         path.with_suffix(".txt") for path in below if path.suffix.lower() in images.SUFFIXES
     }
-    signs = (p for p in below if {p.suffix.lower(), p.name.lower()} & LABEL_SIGNS or p in pictures)
+    signs = (
+        path for path in below if path in pictures or _may_hold_labels(path.relative_to(folder))
+    )
     sign = next(signs, None)
     if found and sign:
         raise InputError(
@@ -110,6 +113,12 @@ def _shapes_in(folder: Path) -> list[Path]:
             "name the files to learn from"
         )
     return found or ([] if sign else find_cutouts(folder))
+
+
+def _may_hold_labels(file: Path) -> bool:
+    return file.suffix.lower() in LABEL_SUFFIXES or any(
+        name.lower() in LABEL_FOLDERS for name in file.parts
+    )
 
 
 def _stand_mesh(path: Path, stance: Stance, notes: list[str]) -> Mesh:

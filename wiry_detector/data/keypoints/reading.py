@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wiry_detector.data.keypoints import coco, labelme, table
 from wiry_detector.data.keypoints.points import ClickedImage, tidy
-from wiry_detector.data.labels.folders import ImageFinder, files_below, fold
+from wiry_detector.data.labels.folders import ImageFinder, fold, label_files
 from wiry_detector.data.labels.labelme import is_labelme
 from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.labels.source import Source, read_json
@@ -30,7 +30,7 @@ def read_keypoints(
     """Read a file or a folder, and raise all its faults together. `read_labels` has the rest."""
     if not data.exists():
         raise InputError(f"{data}: no such file or folder")
-    files = files_below(data) if data.is_dir() else [data]
+    files = label_files(data) if data.is_dir() else [data]
     source = Source(data, files, ImageFinder(images), frame_shape)
     name, found = "a table of keypoints", _read_tables(source)
     if not (found or source.faults.found):

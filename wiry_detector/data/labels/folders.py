@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from wiry_detector.data.images import SUFFIXES
+from wiry_detector.data.walk import files_below
 from wiry_detector.errors import InputError
 
 LABEL_FOLDERS = {"annotations", "ann", "labels", "masks", "mask"}
@@ -18,15 +19,9 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().strip()
 
 
-def files_below(folder: Path) -> list[Path]:
-    """In name order, without hidden files. Linked folders are followed, once."""
-    found, seen = [], set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        is_new = (real := os.path.realpath(parent)) not in seen
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
-        found += [Path(parent, name) for name in files if is_new and not name.startswith(".")]
-    return sorted(found)
+def label_files(folder: Path) -> list[Path]:
+    """A link may give a folder the name that a format needs."""
+    return files_below(folder, aliases=True)
 
 
 def twins(folder: Path, these: set[str], those: Sequence[str]) -> list[Path]:

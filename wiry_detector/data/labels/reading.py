@@ -9,7 +9,7 @@ from typing import Any
 from wiry_detector.data.labels import coco, labelme, masks, voc, yolo
 from wiry_detector.data.labels.annotation import LabelledImage
 from wiry_detector.data.labels.class_lists import YAML
-from wiry_detector.data.labels.folders import ImageFinder, files_below
+from wiry_detector.data.labels.folders import ImageFinder, label_files
 from wiry_detector.data.labels.source import Source, read_json
 from wiry_detector.errors import Faults, InputError
 
@@ -52,7 +52,7 @@ def read_labels(
 
 def _files(data: Path) -> list[Path]:
     if data.is_dir():
-        return files_below(data)
+        return label_files(data)
     return yolo.listed_files(data) if data.suffix.lower() in YAML else [data]
 
 

@@ -17,7 +17,7 @@ from wiry_detector.data.labels.class_lists import (
     read_yaml,
     yaml_class_list,
 )
-from wiry_detector.data.labels.folders import files_below, fold, twins
+from wiry_detector.data.labels.folders import fold, label_files, twins
 from wiry_detector.data.labels.segmentation import points_box
 from wiry_detector.data.labels.source import Source, read_lines
 from wiry_detector.errors import InputError
@@ -36,8 +36,8 @@ def listed_files(path: Path) -> list[Path]:
             places = [base / n for n in (name.removeprefix("../"), name) for base in bases]
             if images := next((place for place in places if place.is_dir()), None):
                 for folder in [images, *twins(images, {"images"}, ["labels"])]:
-                    found += files_below(folder)
-    return list(dict.fromkeys(found)) or files_below(path.parent)
+                    found += label_files(folder)
+    return list(dict.fromkeys(found)) or label_files(path.parent)
 
 
 def read(source: Source) -> list[LabelledImage]:

@@ -1,7 +1,6 @@
 """The recordings among a command's inputs."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from wiry_detector.data.images import SUFFIXES
@@ -10,6 +9,7 @@ from wiry_detector.data.recordings.opening import is_recording, is_video
 from wiry_detector.data.recordings.parts import is_bag_folder
 from wiry_detector.data.recordings.video_file import open_video
 from wiry_detector.data.video import VIDEO_MARK
+from wiry_detector.data.walk import files_below
 from wiry_detector.errors import InputError
 
 
@@ -50,16 +50,7 @@ def is_own_output(path: Path) -> bool:
 
 
 def _recordings_below(folder: Path) -> list[Path]:
-    below = sorted(_walk(folder))
+    below = files_below(folder, is_one_file=is_bag_folder)
     found = [path for path in below if is_recording(path) and not is_own_output(path)]
     has_images = any(path.suffix.lower() in SUFFIXES for path in below)
     return [] if has_images and all(map(is_video, found)) else found
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    """Files and bag folders that are not hidden."""
-    for parent, folders, files in os.walk(folder):
-        yield from (Path(parent, name) for name in files if name[0] != ".")
-        bags = [name for name in folders if name[0] != "." and is_bag_folder(Path(parent, name))]
-        yield from (Path(parent, name) for name in bags)
-        folders[:] = [name for name in folders if name[0] != "." and name not in bags]
