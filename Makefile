@@ -6,14 +6,17 @@ RUN := PYTHONPATH=$(CURDIR) $(BIN)/python
 ROS := tools/with-ros --isolated python3
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
-OFFLINE_BENCHES := $(addprefix bench-,accuracy speed training ablation approach false_obstacles crossing \
-	few_labels meshes shipped replay scorer thesis constellation parts)
+TIMED_BENCHES := $(addprefix bench-,training speed shipped node start replay few_labels meshes)
+SPEED_STEPS := $(patsubst %,bench-%-speed,thesis constellation parts)
+UNTIMED_BENCHES := $(addprefix bench-,soak accuracy thesis constellation ablation crossing approach \
+	false_obstacles parts scorer)
 NODE_BENCHES := $(addprefix bench-,node soak start)
+OFFLINE_BENCHES := $(filter-out $(NODE_BENCHES),$(TIMED_BENCHES) $(UNTIMED_BENCHES))
 MODELS := $(addprefix model-,ladder seat rack)
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
 .PHONY: test-installs test-oldest test-newest
-.PHONY: sam bench-sam $(OFFLINE_BENCHES) $(NODE_BENCHES) $(MODELS)
+.PHONY: sam bench-sam $(OFFLINE_BENCHES) $(NODE_BENCHES) $(SPEED_STEPS) $(MODELS)
 
 demo:
 	$(ROS) tools/demo.py out
@@ -70,9 +73,13 @@ bench-sam: sam
 sam: venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[sam]'
 
-# Timings mean nothing when they share the machine.
+# Timings mean nothing when they share the machine. They also train the models that the rest share.
 bench:
-	$(MAKE) --jobs=1 $(OFFLINE_BENCHES) $(NODE_BENCHES)
+	$(MAKE) --jobs=1 --keep-going $(TIMED_BENCHES) $(SPEED_STEPS)
+	$(MAKE) --jobs=3 --keep-going --output-sync $(UNTIMED_BENCHES)
+
+$(SPEED_STEPS): bench-%-speed: venv
+	$(RUN) tools/bench/$*.py speed
 
 $(OFFLINE_BENCHES): bench-%: venv
 	$(RUN) tools/bench/$*.py

@@ -1,12 +1,10 @@
-"""The constellation's figures. `constellation.py cars` or `speed` runs one part alone.
+"""The constellation's figures. Arguments name the steps to run.
 
 Each split's results are kept until the code changes, so a run can be taken up again.
 """
 
 import hashlib
 import json
-import resource
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -15,7 +13,7 @@ import numpy as np
 
 from tools.bench.constellation_plots import draw_curves, draw_sweeps
 from tools.bench.constellation_splits import FOLDERS, N_SPLITS, measure_split
-from tools.bench.sets import DATA, OUT, ROOT, run_training, skip_without_data
+from tools.bench.sets import DATA, OUT, ROOT, run_steps, run_training
 from tools.bench.speed import against_peer, checkerboard
 from tools.bench.targets import report
 from wiry_detector import Detector
@@ -63,29 +61,20 @@ def cars() -> None:
 
 
 def speed() -> None:
-    """On an idle machine."""
     frames = load_frames(DATA / "ladder" / "test")[:30]
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     patterns = [noise, *map(checkerboard, (4, 16, 64))]
     large = [cv2.resize(frame, (1920, 1080)) for frame in frames[:10]]
     for name, (with_it, without) in FOLDERS.items():
-        model, before = OUT / f"constellation-{name}.npz", children_minutes()
+        model = OUT / f"constellation-{name}.npz"
         options = "--backgrounds", str(without), "--preset", "constellation"
         cost = run_training(with_it, model, *options)
         report(f"{name}: minutes of training", cost["minutes"], at_most=5)
-        report(f"{name}: minutes of CPU time", children_minutes() - before)
+        report(f"{name}: minutes of CPU time", cost["cpu_minutes"])
         report(f"{name}: gigabytes", cost["gigabytes"])
         for kind, own in {"640x480": frames, "patterns": patterns, "1920x1080": large}.items():
             against_peer(f"{name}, {kind}", Detector.load(model), own, 1)
 
 
-def children_minutes() -> float:
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) / 60
-
-
 if __name__ == "__main__":
-    skip_without_data()
-    cv2.setNumThreads(1)
-    parts = {"cars": cars, "speed": speed}
-    for part in sys.argv[1:] or parts:
-        parts[part]()
+    run_steps(cars, speed=speed)

@@ -1,8 +1,7 @@
-"""The figures of docs/parts.md. Arguments name the steps to run; the default is all."""
+"""The figures of docs/parts.md. Arguments name the steps to run."""
 
 import hashlib
 import math
-import sys
 import time
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import numpy as np
 import yaml
 
 from tools.bench import parts_roc
-from tools.bench.sets import DATA, OUT, ROOT, SHARED, skip_without_data
+from tools.bench.sets import DATA, OUT, ROOT, SHARED, run_steps
 from tools.bench.targets import report
 from wiry_detector import Detector
 from wiry_detector.data.images import find_images, read_image
@@ -149,8 +148,7 @@ def roc() -> None:
         parts_roc.plot(curves, name, ROOT / "docs" / f"parts-roc-{name}.png")
 
 
-def timing() -> None:
-    """Run it on an idle machine."""
+def speed() -> None:
     # The house has more parts, and the drill has colour. Fewer scenes give a model of equal size.
     for split, n_variants in (("house", 0), ("drill", len(VARIANTS))):
         frames = [one.image.read() for one in images_of(split)[1][:10]]
@@ -166,15 +164,5 @@ def _named(changes: dict) -> str:
     return yaml.safe_dump(changes, default_flow_style=True).strip("{}\n") or "the preset"
 
 
-def main() -> None:
-    skip_without_data()
-    cv2.setNumThreads(1)
-    steps = {step.__name__: step for step in (search, baseline, variants, roc, timing)}
-    if unknown := set(sys.argv[1:]) - set(steps):
-        sys.exit(f"No such step: {', '.join(unknown)}. There are: {', '.join(steps)}.")
-    for name in sys.argv[1:] or steps:
-        steps[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_steps(search, baseline, variants, roc, speed=speed)

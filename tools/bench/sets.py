@@ -6,7 +6,10 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+
+import cv2
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared"
@@ -22,8 +25,19 @@ def skip_without_data() -> None:
     OUT.mkdir(parents=True, exist_ok=True)
 
 
+def run_steps(*steps: Callable[[], None], speed: Callable[[], None]) -> None:
+    """Those that the command line names, or else all but `speed`, which needs an idle machine."""
+    by_name = {step.__name__: step for step in (*steps, speed)}
+    if unknown := set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"No such step: {', '.join(sorted(unknown))}. There are: {', '.join(by_name)}.")
+    skip_without_data()
+    cv2.setNumThreads(1)
+    for step in [by_name[name] for name in sys.argv[1:]] or steps:
+        step()
+
+
 def run_training(data: Path, model: Path, *options: str) -> dict[str, float]:
-    """Run `wiry train`, and return its wall time and peak memory."""
+    """Run `wiry train`, and return its wall time, CPU time and peak memory."""
     start = time.perf_counter()
     command = [*WIRY, "train", str(data), "-o", str(model), *options]
     _, status, usage = os.wait4(os.posix_spawn(sys.executable, command, os.environ), 0)
@@ -31,6 +45,7 @@ def run_training(data: Path, model: Path, *options: str) -> dict[str, float]:
         sys.exit(f"Training on {data} failed.")
     return {
         "minutes": (time.perf_counter() - start) / 60,
+        "cpu_minutes": (usage.ru_utime + usage.ru_stime) / 60,
         "gigabytes": usage.ru_maxrss * 1024 / 1e9,
     }
 
@@ -39,8 +54,8 @@ def trained(name: str, preset: str = "") -> Path:
     """A model of a set's `train`, kept until the code changes. `preset` is YAML text."""
     model = OUT / f"{name}-{_fingerprint(preset)}.npz"
     if not model.with_suffix(".json").exists():
-        (OUT / "preset.yaml").write_text(preset)
-        cost = run_training(DATA / name / "train", model, "--preset", str(OUT / "preset.yaml"))
+        (settings := model.with_suffix(".yaml")).write_text(preset)
+        cost = run_training(DATA / name / "train", model, "--preset", str(settings))
         model.with_suffix(".json").write_text(json.dumps(cost))
     return model
 

@@ -1,18 +1,13 @@
-"""The thesis's experiments, as the tables of docs/thesis.md. Name parts to run only those.
+"""The thesis's experiments, as the tables of docs/thesis.md. Arguments name the steps to run."""
 
-`speed` needs an idle machine.
-"""
-
-import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
 from tools.bench import thesis_default
-from tools.bench.sets import DATA, ROOT, skip_without_data
+from tools.bench.sets import DATA, ROOT, run_steps
 from tools.bench.speed import PEER
 from tools.bench.targets import report
 from tools.bench.thesis_models import HEIGHTS, measure, tested, trained, training_cost
@@ -206,18 +201,5 @@ def speed() -> None:
             report(f"{preset}, {size}: of the peer's", timing.median / peer.median, at_most=most)
 
 
-def main() -> None:
-    parts = {
-        part.__name__: part
-        for part in (methods, edges, sigmas, probes, choices, operators, default, speed)
-    }
-    if unknown := set(sys.argv[1:]) - set(parts):
-        sys.exit(f"No part {', '.join(sorted(unknown))}. The parts are: {', '.join(parts)}.")
-    skip_without_data()
-    cv2.setNumThreads(1)
-    for name in sys.argv[1:] or parts:
-        parts[name]()
-
-
 if __name__ == "__main__":
-    main()
+    run_steps(methods, edges, sigmas, probes, choices, operators, default, speed=speed)

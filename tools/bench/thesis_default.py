@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.bench.sets import DATA
-from tools.bench.thesis_models import tested, trained
+from tools.bench.sets import DATA, trained
+from tools.bench.thesis_models import tested
 from wiry_detector import Detector
 from wiry_detector.cascade.model import CascadeModel
 from wiry_detector.cascade.phases import SCORE_UNIT
@@ -64,7 +64,7 @@ def retune(model: CascadeModel, trials: list[Trial]) -> CascadeModel:
 
 
 def rows() -> list[list]:
-    plain = trained("ladder", "default")
+    plain = trained("ladder")
     retuned: Path = plain.with_stem(f"{plain.stem}-retuned")
     choosing, checking = held_out_trials("choosing thresholds", "checking thresholds")
     if not retuned.exists():

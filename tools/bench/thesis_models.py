@@ -3,7 +3,6 @@
 import ast
 import hashlib
 import json
-import resource
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -30,11 +29,9 @@ def trained(name: str, preset: str, changes: str = "") -> Path:
     file = FOLDER / f"{_digest(text)}.yaml"
     file.write_text(text)
     settings = load_preset(str(file)).model_dump_json()
-    model = FOLDER / f"{name}-{preset}-{_digest(settings)}-{_code_digest(preset)}.npz"
+    model = FOLDER / f"{name}-{preset}-{_digest(settings)}-{_code_digest()}.npz"
     if not model.with_suffix(".json").exists():
-        before = _children_seconds()
         cost = run_training(DATA / name / "train", model, "--preset", str(file))
-        cost["cpu_minutes"] = (_children_seconds() - before) / 60
         model.with_suffix(".json").write_text(json.dumps(cost))
     return model
 
@@ -75,19 +72,13 @@ def measure(
     return tally.figures | {"phases": phases, "curve": tally.edges_kept()}
 
 
-def _children_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
-def _code_digest(preset: str) -> str:
-    """Of the code that is the preset's own, whatever its layout and comments."""
+def _code_digest() -> str:
+    """Of the code that is the presets' own, whatever its layout and comments."""
     package = ROOT / "wiry_detector"
-    own = ["cascade/thesis/*.py", "training/thesis/*.py"]
-    patterns = ["training/default_recipe.py", "training/phases.py"] if preset == "default" else own
+    patterns = ["cascade/thesis/*.py", "training/thesis/*.py"]
     files = sorted(path for pattern in patterns for path in package.glob(pattern))
     return _digest("".join(ast.dump(ast.parse(path.read_bytes())) for path in files))

@@ -16,6 +16,7 @@ def main() -> None:
     }
     for name, cost in costs.items():
         report(f"{name}/train: minutes", cost["minutes"], at_most=5)
+        report(f"{name}/train: minutes of CPU time", cost["cpu_minutes"])
         report(f"{name}/train: peak GB", cost["gigabytes"], at_most=4)
 
     # Training reads and holds each listed image, so repeats cost what new images would.
@@ -34,6 +35,7 @@ def main() -> None:
     (OUT / "tenfold.json").write_text(json.dumps(labels))
     cost = run_training(OUT / "tenfold.json", OUT / "tenfold.npz")
     growth = cost["minutes"] / costs["ladder"]["minutes"]
+    report("ten times the images: minutes", cost["minutes"])
     report("ten times the images: time against 120 images", growth, at_most=10)
     report("ten times the images: peak GB", cost["gigabytes"], at_most=8)
 
