@@ -1,5 +1,8 @@
 """Image files."""
 
+import functools
+import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -15,11 +18,13 @@ from wiry_detector.data.walk import files_below
 from wiry_detector.errors import InputError
 from wiry_detector.limits import MAX_PIXELS
 
-SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+UNREAD = {".avif", ".heic", ".heif", ".jxl", ".gif", ".dng", ".cr2", ".cr3", ".nef", ".arw"}
 FORMATS = ("BMP", "JPEG", "PNG", "PPM", "TIFF", "WEBP")
 EXIF_ORIENTATION, EXIF_SOFTWARE = 0x0112, 0x0131
 OVERLAY_MARK = "wiry_detector overlay"
 OVERLAY_SUFFIXES = {".jpeg", ".jpg", ".png"}
+DEEP_SAMPLES = re.compile(r";16[BLN]|, 65535\)\W*$")  # as Pillow describes a file's data
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
 
@@ -33,12 +38,23 @@ def read_image(path: Path, content: bytes | None = None, least_side: int = 0) ->
     with opened(path, content) as stored:
         if least_side:
             stored.draft(None, (least_side, least_side))
+        is_deep = stored.mode in ("RGB", "RGBA") and DEEP_SAMPLES.search(str(stored.tile))
         image = ImageOps.exif_transpose(stored)
+        if is_deep:
+            return _read_deep_colour(path.read_bytes() if content is None else content)
         if image.mode == "F":
             raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
         if image.mode.startswith("I"):
             return cv2.cvtColor(to_8_bits(np.asarray(image).clip(0, None)), cv2.COLOR_GRAY2BGR)
         return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+
+
+def _read_deep_colour(content: bytes) -> np.ndarray:
+    """Pillow keeps only the high bytes, which are nearly black where 10 or 12 bits are in use."""
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    if (pixels := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
+        raise ValueError("its 16-bit pixels are damaged")
+    return to_8_bits(pixels)
 
 
 def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
@@ -78,11 +94,24 @@ def is_photo(path: Path) -> bool:
     """Whether an image is there that `write_overlay` did not write."""
     try:
         with Image.open(path, formats=FORMATS) as image:
-            return image.getexif().get(EXIF_SOFTWARE) != OVERLAY_MARK
+            return not _has_mark(image)
     except OSError:
         return False
     except Image.DecompressionBombError:
         return True
+
+
+def _is_overlay(path: Path) -> bool:
+    try:
+        with opened(path) as image:
+            return _has_mark(image)
+    except InputError:
+        return False
+
+
+def _has_mark(image: Image.Image) -> bool:
+    """Without `getexif`, which decodes all of a PNG."""
+    return OVERLAY_MARK in str(image.info.get("exif"))
 
 
 def find_images(inputs: Iterable[Path], skip: Path | None = None) -> list[Path]:
@@ -94,19 +123,29 @@ def find_images(inputs: Iterable[Path], skip: Path | None = None) -> list[Path]:
     for path in inputs:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        below = list(_images_below(path, skip)) if path.is_dir() else [path]
+        below = _images_below(path, skip) if path.is_dir() else [path]
         if not below:
             raise InputError(f"{path}: holds no images ({', '.join(sorted(SUFFIXES))})")
         found += below
     return list({path.absolute(): path for path in found}.values())
 
 
-def _images_below(folder: Path, skip: Path | None) -> Iterator[Path]:
-    skipped = skip.resolve() if skip and folder.resolve() in skip.resolve().parents else None
-    for path in files_below(folder):
-        is_output = skipped and path.resolve().is_relative_to(skipped)
-        if path.suffix.lower() in SUFFIXES and not is_output:
-            yield path
+def _images_below(folder: Path, skip: Path | None) -> list[Path]:
+    files = files_below(folder)
+    if skip and folder.resolve() in (skipped := skip.resolve()).parents:
+        files = [path for path in files if not path.resolve().is_relative_to(skipped)]
+    if unread := [path for path in files if path.suffix.lower() in UNREAD]:
+        _warn_of_unread(unread[0], len(unread))
+    images = [path for path in files if path.suffix.lower() in SUFFIXES]
+    # A folder of nothing but overlays was named on purpose.
+    return [path for path in images if not _is_overlay(path)] or images
+
+
+@functools.cache  # one command may search a folder several times
+def _warn_of_unread(first: Path, count: int) -> None:
+    logging.getLogger("wiry_detector").warning(
+        f"Images of other formats are left out: {count}, such as {first}. Save them as JPEG or PNG."
+    )
 
 
 @contextmanager
