@@ -1,4 +1,5 @@
 import json
+import math
 import re
 import shutil
 
@@ -9,9 +10,12 @@ import pytest
 from PIL import Image
 
 from test.core import drawn
+from wiry_detector.cascade.pyramid import Pyramid
 from wiry_detector.data.atomic import replacing
 from wiry_detector.data.labels.reading import read_labels
 from wiry_detector.data.model_file import locate_model
+from wiry_detector.limits import MAX_PIXELS
+from wiry_detector.resources import resource
 
 
 @pytest.fixture
@@ -141,3 +145,15 @@ def test_benchmark_prints_every_stage_and_the_peer(wiry, images, tmp_path):
     assert set(shares) == {"pyramid", "channels", "cascade", "votes", "screen", "outlines", "masks"}
     assert sum(map(int, shares.values())) == pytest.approx(100, abs=4) and "speed-up" in printed
     assert_one_line(wiry("benchmark", images, "-m", "ladder", "--peer", images / "a.png"), "a.png")
+
+
+def test_a_photo_too_large_for_the_heights_is_named_with_a_height_that_fits(wiry, images):
+    cv2.imwrite(str(images / "0 large.png"), np.zeros((3000, 4000), np.uint8))
+    done = wiry("detect", images, "-m", "ladder", "--heights", 40, 400)
+    assert_one_line(done, "0 large.png: searching", "to about 42")
+    assert max(map(math.prod, Pyramid((3000, 4000), 42, 400).shapes)) <= MAX_PIXELS
+
+
+def test_the_version_is_the_package_s(wiry):
+    name, version = wiry("--version").stdout.split()
+    assert name == "wiry_detector" and f"<version>{version}<" in resource("package.xml").read_text()

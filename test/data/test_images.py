@@ -12,6 +12,7 @@ from wiry_detector.errors import InputError
 PIXELS = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
 
 
+@pytest.mark.filterwarnings("ignore:Corrupt EXIF")
 @pytest.mark.parametrize("suffix", [".png", ".tif", ".ppm"])
 @pytest.mark.parametrize("bits", [10, 12, 16])
 def test_deep_colour_is_scaled_by_the_bits_in_use(tmp_path, suffix, bits):
@@ -29,6 +30,17 @@ def test_deep_colour_is_turned_upright(tmp_path):
     chunk = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     (path := tmp_path / "turned.png").write_bytes(png[:33] + chunk + png[33:])
     assert read_shape(path) == (30, 20)
+    np.testing.assert_array_equal(read_image(path), np.rot90(PIXELS, -1))
+
+
+def test_a_deep_tiff_is_turned_once(tmp_path):
+    data = (PIXELS[..., ::-1].astype("<u2") << 4).tobytes()
+    # Size, bits, RGB, where the pixels start, orientation, channels, rows and bytes.
+    tags = {256: 30, 257: 20, 258: 16, 262: 2, 273: 8, 274: 6, 277: 3, 278: 20, 279: len(data)}
+    table = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    start = b"II*\0" + struct.pack("<I", 8 + len(data))
+    path = tmp_path / "turned.tif"
+    path.write_bytes(start + data + struct.pack("<H", len(tags)) + table + bytes(4))
     np.testing.assert_array_equal(read_image(path), np.rot90(PIXELS, -1))
 
 

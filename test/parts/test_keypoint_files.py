@@ -165,3 +165,10 @@ def test_labelme_gives_what_the_table_gives(tmp_path, rows):
     assert table(tmp_path) == expected
     read_keypoints(tmp_path, notes=notes)
     assert "Shapes other than points mark no part, and are passed over." in notes
+
+
+def test_a_table_that_was_nearly_found_is_pointed_out(tmp_path):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "Mappe1.csv").write_text("image;part;x;y\nimages/0.png;Tür;3;4\n", "cp1252")
+    assert "Mappe1.csv: is not UTF-8" in fault(tmp_path)
+    assert "name the folder above" in fault(tmp_path / "images")

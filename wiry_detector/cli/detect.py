@@ -30,7 +30,7 @@ _FLEET = "Many recordings"
 def detect(
     inputs: Annotated[
         list[Path],
-        typer.Argument(metavar="INPUT...", help="Images, or bags and videos; or their folders."),
+        typer.Argument(metavar="INPUT", help="Images, or bags and videos; or their folders."),
     ],
     models: Models,
     output: Annotated[
@@ -126,7 +126,10 @@ def _detect_in_images(
     with open_output(output, paths, detector.labels) as write:
         for path in paths:
             image = read_image(path)
-            detections = detect_upright(detector, image, settings.rotation)
+            try:
+                detections = detect_upright(detector, image, settings.rotation)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from error
             write(path, image, detections)
             n_found += len(detections)
     written = f"; wrote {output}" if output else ""

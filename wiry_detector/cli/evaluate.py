@@ -23,7 +23,7 @@ def _limit_option(meaning: str) -> Any:
 def evaluate(
     data: Annotated[
         Path,
-        typer.Argument(metavar="DATA", help="Labelled images, plain images, a bag or a video."),
+        typer.Argument(metavar="DATA", help="Labels or keypoints, plain images, a bag or a video."),
     ],
     models: options.Models,
     labels: Annotated[

@@ -18,7 +18,7 @@ _REASONS = {
 
 def frames(
     inputs: Annotated[
-        list[Path], typer.Argument(metavar="INPUT...", help="Bags, videos, or folders of them.")
+        list[Path], typer.Argument(metavar="INPUT", help="Bags, videos, or folders of them.")
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")

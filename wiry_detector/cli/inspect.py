@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def inspect(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A shipped name or a path.")],
     image: Annotated[
-        Path | None, typer.Argument(metavar="[IMAGE]", help="An image to follow through it.")
+        Path | None, typer.Argument(metavar="IMAGE", help="An image to follow through it.")
     ] = None,
     output: Annotated[
         Path | None,

@@ -3,6 +3,8 @@
 import signal
 import sys
 import warnings
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
@@ -27,6 +29,24 @@ app = typer.Typer(
 )
 for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label, frames):
     app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"wiry_detector {metadata.version('wiry_detector')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ DepthInfoTopic = Annotated[
 ]
 ParamsFile = Annotated[
     Path | None,
-    typer.Option(metavar="FILE.yaml", help="The node's parameter file.", rich_help_panel=BAGS),
+    typer.Option(metavar="FILE.yaml", help="The node's parameter file."),
 ]
 Params = Annotated[
     list[str] | None,
@@ -56,7 +56,6 @@ Params = Annotated[
         "-p",
         metavar="NAME:=VALUE",
         help="A parameter of the node, such as camera_height:=0.3; may repeat.",
-        rich_help_panel=BAGS,
     ),
 ]
 

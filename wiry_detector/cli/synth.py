@@ -11,9 +11,7 @@ from wiry_detector.cli import teaching
 def synth(
     shapes: Annotated[
         list[Path],
-        typer.Argument(
-            metavar="SHAPE...", help="Meshes (OBJ, STL, PLY, GLB) or cut-outs with alpha."
-        ),
+        typer.Argument(metavar="SHAPE", help="Meshes (OBJ, STL, PLY, GLB) or cut-outs with alpha."),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")

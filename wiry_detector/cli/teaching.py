@@ -25,7 +25,10 @@ def _metres(length: float | None) -> float | None:
 
 Backgrounds = Annotated[
     list[Path] | None,
-    typer.Option(metavar="DIR|VIDEO|BAG", help="Places without the object. May repeat."),
+    typer.Option(
+        metavar="DIR|VIDEO|BAG",
+        help="Places without the object, which meshes and cut-outs need; may repeat.",
+    ),
 ]
 BackgroundTopic = Annotated[
     str | None,

@@ -14,7 +14,7 @@ def train(
     data: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="Labelled images (COCO, labelme, YOLO, VOC, masks), meshes (OBJ, STL, PLY, GLB) "
             "or cut-outs with alpha. Keypoints for parts; plain images for constellation.",
         ),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from wiry_detector.data.bit_depth import to_8_bits
@@ -41,7 +41,7 @@ def read_image(path: Path, content: bytes | None = None, least_side: int = 0) ->
         is_deep = stored.mode in ("RGB", "RGBA") and DEEP_SAMPLES.search(str(stored.tile))
         image = ImageOps.exif_transpose(stored)
         if is_deep:
-            return _read_deep_colour(path.read_bytes() if content is None else content)
+            return _read_deep_colour(path.read_bytes() if content is None else content, stored)
         if image.mode == "F":
             raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
         if image.mode.startswith("I"):
@@ -49,12 +49,15 @@ def read_image(path: Path, content: bytes | None = None, least_side: int = 0) ->
         return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
 
 
-def _read_deep_colour(content: bytes) -> np.ndarray:
+def _read_deep_colour(content: bytes, stored: Image.Image) -> np.ndarray:
     """Pillow keeps only the high bytes, which are nearly black where 10 or 12 bits are in use."""
-    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+    flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
     if (pixels := cv2.imdecode(np.frombuffer(content, np.uint8), flags)) is None:
         raise ValueError("its 16-bit pixels are damaged")
-    return to_8_bits(pixels)
+    # Every OpenCV turns a TIFF upright whatever the flags say, and only the newer can turn a PNG.
+    image = Image.fromarray(to_8_bits(pixels))
+    image.info["exif"] = stored.info.get("exif", b"")
+    return np.array(ImageOps.exif_transpose(image))
 
 
 def read_mask(path: Path, content: bytes | None = None) -> np.ndarray:
@@ -149,7 +152,7 @@ def _warn_of_unread(first: Path, count: int) -> None:
 
 
 @contextmanager
-def opened(path: Path, content: bytes | None = None) -> Iterator[Image.Image]:
+def opened(path: Path, content: bytes | None = None) -> Iterator[ImageFile.ImageFile]:
     try:
         with Image.open(path if content is None else BytesIO(content), formats=FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:

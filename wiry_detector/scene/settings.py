@@ -1,9 +1,11 @@
 """Typed settings that check themselves. Each is a node parameter of the same name."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
+from wiry_detector.arguments import height_range
 from wiry_detector.errors import InputError
 
 
@@ -82,12 +84,9 @@ class NodeSettings(SceneSettings):
         models = self.model if isinstance(self.model, list) else [self.model]
         if not (models and all(isinstance(name, str) and name for name in models)):
             raise InputError(f"model must be a name, a path or a list of them, not {self.model!r}")
-        pair = tuple(self.heights) if hasattr(self.heights, "__len__") else ()
-        if len(pair) != 2 or not all(map(is_number, pair)):
-            raise InputError(f"heights must be two numbers, not {self.heights!r}")
-        if any(pair) and not 0 < pair[0] <= pair[1]:
-            raise InputError(f"heights must be [0, 0], or positive and in order, not {list(pair)}")
-        object.__setattr__(self, "heights", (float(pair[0]), float(pair[1])))
+        pair = list(self.heights) if isinstance(self.heights, Iterable) else self.heights
+        follows_frame = pair == [0, 0] and all(map(is_number, pair))
+        object.__setattr__(self, "heights", (0.0, 0.0) if follows_frame else height_range(pair))
 
     @property
     def search_heights(self) -> tuple[float, float] | None:

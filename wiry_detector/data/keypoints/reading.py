@@ -7,7 +7,7 @@ from wiry_detector.data.keypoints import coco, labelme, table
 from wiry_detector.data.keypoints.points import ClickedImage, tidy
 from wiry_detector.data.labels.folders import ImageFinder, fold, label_files
 from wiry_detector.data.labels.labelme import is_labelme
-from wiry_detector.data.labels.reading import read_labels
+from wiry_detector.data.labels.reading import look_above, read_labels
 from wiry_detector.data.labels.source import Source, read_json
 from wiry_detector.errors import Faults, InputError
 
@@ -32,9 +32,9 @@ def read_keypoints(
         raise InputError(f"{data}: no such file or folder")
     files = label_files(data) if data.is_dir() else [data]
     source = Source(data, files, ImageFinder(images), frame_shape)
-    name, found = "a table of keypoints", _read_tables(source)
+    name, (found, other_tables) = "a table of keypoints", _read_tables(source)
     if not (found or source.faults.found):
-        name, found = _read_documents(source)
+        name, found = _read_documents(source, other_tables)
     source.faults.raise_any()
     if 0 < max((max(p.x, p.y) for one in found for p in one.visible), default=0) <= 1:
         raise InputError(f"{data}: no x or y is over 1; give pixels, not fractions of the image")
@@ -58,10 +58,11 @@ def holds_objects(data: Path) -> bool:
     return False
 
 
-def _read_tables(source: Source) -> list[ClickedImage]:
+def _read_tables(source: Source) -> tuple[list[ClickedImage], list[str]]:
+    """The images, and why each table that gave none was passed over."""
     tables = source.ending_in(*table.SUFFIXES)
     usual = [p for p in tables if fold(p.name) == USUAL_NAME and p.parent == source.data]
-    found = []
+    found, others = [], []
     for path in usual or tables:
         with source.entry(path):
             try:
@@ -71,10 +72,11 @@ def _read_tables(source: Source) -> list[ClickedImage]:
                     raise
                 if path == source.data:
                     raise NoKeypoints(str(error)) from error
-    return found
+                others.append(str(error))
+    return found, others
 
 
-def _read_documents(source: Source) -> tuple[str, list[ClickedImage]]:
+def _read_documents(source: Source, other_tables: list[str]) -> tuple[str, list[ClickedImage]]:
     sets, drawings, has_points, broken = {}, [], False, Faults()
     for path in source.ending_in(".json"):
         with broken.noting():
@@ -85,7 +87,8 @@ def _read_documents(source: Source) -> tuple[str, list[ClickedImage]]:
                 drawings.append(path)  # and read again, as each may hold a whole image
                 has_points |= labelme.has_points(document)
     if not (sets or has_points):
-        raise NoKeypoints("\n".join([f"{source.data}: {_advice(source)}", *broken.found[:1]]))
+        causes = *other_tables[:1], *broken.found[:1]
+        raise NoKeypoints("\n".join([f"{source.data}: {_advice(source)}", *causes]))
     source.faults.found += broken.found
     found = []
     for path in sets or drawings:
@@ -103,4 +106,4 @@ def _read_documents(source: Source) -> tuple[str, list[ClickedImage]]:
 def _advice(source: Source) -> str:
     if workbooks := source.ending_in(*WORKBOOKS):
         return f"holds no keypoints; save {workbooks[0].name} as CSV UTF-8"
-    return f"holds no keypoints ({FORMATS})"
+    return f"holds no keypoints ({FORMATS}){look_above(source.data)}"

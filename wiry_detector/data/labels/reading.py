@@ -127,5 +127,8 @@ def _read_guesses(source: Source, usual: Path, documents: dict[Path, Any]) -> li
 def _advice(data: Path) -> str:
     if data.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z"):
         return "is an archive; unpack it, and name the folder"
-    above = "; if they lie beside it, name the folder above" * (data.name.lower() == "images")
-    return f"holds no labels ({FORMATS}){above}"
+    return f"holds no labels ({FORMATS}){look_above(data)}"
+
+
+def look_above(data: Path) -> str:
+    return "; if they lie beside it, name the folder above" * (data.name.lower() == "images")
