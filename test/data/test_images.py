@@ -44,6 +44,14 @@ def test_a_deep_tiff_is_turned_once(tmp_path):
     np.testing.assert_array_equal(read_image(path), np.rot90(PIXELS, -1))
 
 
+def test_a_tiff_whose_pixels_start_at_a_fraction_is_refused(tmp_path):
+    Image.fromarray(PIXELS).save(path := tmp_path / "odd.tif")
+    whole, fraction = (struct.pack("<HH", 273, kind) for kind in (4, 11))
+    path.write_bytes(path.read_bytes().replace(whole, fraction, 1))
+    with pytest.raises(InputError, match=r"odd\.tif: cannot be read"):
+        read_image(path)
+
+
 def test_a_folder_s_unreadable_photos_are_mentioned(tmp_path, caplog):
     (tmp_path / "a.jfif").write_bytes(cv2.imencode(".jpg", PIXELS)[1].tobytes())
     for name in ("b.HEIC", "c.avif", "notes.txt"):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -32,6 +33,8 @@ def good_files():
     for image, name in kinds:
         image.save(file := io.BytesIO(), name, exif=exif)
         yield file.getvalue()
+    for suffix in (".png", ".tif", ".ppm"):  # Pillow writes no deep colour
+        yield cv2.imencode(suffix, PIXELS[..., :3].astype(np.uint16) << 4)[1].tobytes()
 
 
 FILES = st.sampled_from(list(good_files()))

@@ -162,6 +162,6 @@ def opened(path: Path, content: bytes | None = None) -> Iterator[ImageFile.Image
         raise InputError(f"{path}: {TOO_LARGE}") from error
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: is not an image ({', '.join(FORMATS)})") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, TypeError, ValueError, cv2.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"{path}: cannot be read ({cause})") from error
