@@ -73,7 +73,9 @@ def main() -> None:
             if peer.set("model", model).successful == (model == "missing.npz"):
                 raise SystemExit(f"the wrong answer to model {model}:\n{node.log}")
             play(peer, clip, camera, options.rate)
-            memory.append((time.monotonic() - start, process.memory_info().rss / 1e6))
+            # Without the pages of files: the system may reclaim those, which would hide a leak.
+            pages = process.memory_info()
+            memory.append((time.monotonic() - start, (pages.rss - pages.shared) / 1e6))
             if node.process.poll() is not None:
                 raise SystemExit(f"the node crashed:\n{node.log}")
             if memory[-1][0] > 60 * options.minutes:
@@ -83,9 +85,9 @@ def main() -> None:
         f"No crash in {memory[-1][0] / 60:.1f} minutes of {len(memory)} restarts and model changes"
     )
     print({key: value for key, value in figures.items() if key.startswith("frames")})
-    print("resident MB:", *(f"{megabytes:.0f}" for _, megabytes in memory))
+    print("private MB:", *(f"{megabytes:.0f}" for _, megabytes in memory))
     first_minute = max(megabytes for at, megabytes in memory if at <= 60)
-    report("most resident MB in the first minute", first_minute)
+    report("most private MB in the first minute", first_minute)
     later = max(megabytes for at, megabytes in memory if at > 60)
     report("growth of the most after it, MB", later - first_minute, at_most=10)
 
