@@ -174,3 +174,11 @@ def test_the_wrong_preset_names_the_right_one(tmp_path, rows):
     with pytest.raises(InputError, match="add --preset constellation"):
         plain = Request([tmp_path / "images"], backgrounds=[tmp_path / "images"])
         begin_lesson(plain, load_preset())
+
+
+@pytest.mark.parametrize("preset", ["constellation", "parts"])
+def test_only_a_preset_that_needs_boxes_points_to_the_constellation(tmp_path, rows, preset):
+    plain = Request([tmp_path / "images"], backgrounds=[tmp_path / "images"])
+    with pytest.raises(InputError) as raised:
+        begin_lesson(plain, load_preset(preset))
+    assert "add --preset constellation" not in str(raised.value)

@@ -55,12 +55,17 @@ def load_preset(name: str = "default") -> Any:
 
 def begin_lesson(request: Request, settings: PresetSettings) -> Lesson:
     """Where a preset refuses the data that another learns from, name that one."""
+    lesson = PRESETS[settings.preset].lesson
     try:
-        return PRESETS[settings.preset].lesson(request, settings)
+        return lesson(request, settings)
     except InputError as error:
         if settings.preset != "parts" and (path := next(filter(holds_keypoints, request.data), "")):
             advice = f"{path}: holds keypoints; learn those with --preset parts"
-        elif request.backgrounds and any(map(holds_plain_images, request.data)):
+        elif (
+            issubclass(lesson, CascadeLesson)
+            and request.backgrounds
+            and any(map(holds_plain_images, request.data))
+        ):
             advice = "To learn a solid object with no labels, add --preset constellation"
         else:
             raise
