@@ -3,7 +3,6 @@
 import signal
 import sys
 import warnings
-from importlib import metadata
 from typing import Annotated
 
 import typer
@@ -33,6 +32,8 @@ for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label,
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib import metadata
+
         typer.echo(f"wiry_detector {metadata.version('wiry_detector')}")
         raise typer.Exit
 
