@@ -14,7 +14,8 @@ from wiry_detector import Detector
 from wiry_detector.datasets.coco import CocoWriter
 from wiry_detector.datasets.labels.annotation import LabelledImage
 from wiry_detector.datasets.labels.reading import read_labels
-from wiry_detector.evaluation.evaluator import LOWEST_SCORE, Evaluator
+from wiry_detector.datasets.scoring import LOWEST_SCORE
+from wiry_detector.evaluation.evaluator import Evaluator
 from wiry_detector.evaluation.sample import Sample
 
 HEIGHTS = {"ladder": (235, 285), "chair": (190, 230), "stool": (170, 210)}

@@ -9,6 +9,7 @@ from statistics import fmean
 from wiry_detector.datasets.coco import Entry
 from wiry_detector.datasets.labels.annotation import LabelledImage
 from wiry_detector.datasets.matching import FALSE
+from wiry_detector.datasets.scoring import LOWEST_SCORE, BoxScores
 from wiry_detector.detections import Detections
 from wiry_detector.detector import Detector
 from wiry_detector.evaluation import error_galleries
@@ -29,8 +30,6 @@ from wiry_detector.methods.model_file import locate_model
 from wiry_detector.methods.registry import method_of
 from wiry_detector.perception.frame import TrackedDetection
 
-LOWEST_SCORE = 0.02  # AP and the curves take in the boxes from here up
-
 
 class Evaluator:
     def __init__(
@@ -48,6 +47,7 @@ class Evaluator:
         self.has_classes = len(detector.labels) > 1 and not self.finds_keypoints
         self.by_class: list[ClassMetrics] = []  # those of several classes that are judged
         self.boxes, self.masks = BoxMetrics(), MaskMetrics()
+        self._only_class = BoxScores()
         inspector = inspector_for(detector) if len(detector.models) == 1 else None
         self.phases = PhaseMetrics(inspector) if isinstance(inspector, PhaseTracer) else None
         self.presence, self.timeline = PresenceMetrics(), Timeline()
@@ -146,6 +146,8 @@ class Evaluator:
         if self.by_class:
             judged = (one for one in found if one.label in self.classes)
             found = Detections(judged, found.frame_shape)
+        else:
+            self._only_class.add(found, truth.objects, truth.crowds)
         for metrics in self.by_class:
             metrics.add(found, labels)
         matches = truth.match(found, by_class=self.has_classes)
@@ -177,6 +179,8 @@ class Evaluator:
 
     def _labelled_figures(self) -> dict[str, float]:
         figures = self.boxes.figures(self.min_score)
+        if self._only_class.n_objects:
+            figures |= self._only_class.figures(self.min_score)
         if measured := [one for one in self.class_figures if one["objects"]]:
             figures |= {name: fmean(one[name] for one in measured) for name in ("ap50", "ap")}
         kept = zip(("object_edges_kept", "clutter_edges_kept"), self.edges_kept(), strict=True)

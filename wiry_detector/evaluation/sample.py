@@ -8,6 +8,7 @@ import numpy as np
 
 from wiry_detector.datasets.keypoints.points import KeypointImage
 from wiry_detector.datasets.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
+from wiry_detector.datasets.labels.classes import annotations_of
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.datasets.matching import Matches, match
 from wiry_detector.detections import Detection
@@ -28,11 +29,8 @@ class GroundTruth:
     """The annotations of the classes that count. The rest of the image is clutter."""
 
     def __init__(self, image: LabelledImage, classes: Collection[str], rotation: int = 0) -> None:
-        wanted = {EVERY_CLASS, *map(fold, classes)}
-        own = [one for one in image.annotations if fold(one.label) in wanted]
         self.shape = image.shape
-        self.objects = [one for one in own if not one.crowd]
-        self.crowds = [one for one in own if one.crowd]
+        self.objects, self.crowds = annotations_of(image, classes)
         self.bars, self.crowd_bars = self._union(self.objects), self._union(self.crowds)
         self._quarter_turns = rotation // 90
 

@@ -1,11 +1,11 @@
 """Choosing among the classes of a labelled set."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
-from wiry_detector.datasets.labels.annotation import EVERY_CLASS, UNNAMED, LabelledImage
+from wiry_detector.datasets.labels.annotation import EVERY_CLASS, UNNAMED, Annotation, LabelledImage
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.errors import InputError
 
@@ -16,6 +16,15 @@ def count_classes(images: Sequence[LabelledImage]) -> dict[str, int]:
     labels = (a.label for image in images for a in image.annotations if a.label != EVERY_CLASS)
     counts = Counter(spellings.setdefault(fold(label), label) for label in labels)
     return dict(sorted(counts.items()))
+
+
+def annotations_of(
+    image: LabelledImage, classes: Iterable[str]
+) -> tuple[list[Annotation], list[Annotation]]:
+    """The objects of these classes, and the regions in which they count neither way."""
+    wanted = {EVERY_CLASS, *map(fold, classes)}
+    own = [one for one in image.annotations if fold(one.label) in wanted]
+    return [one for one in own if not one.crowd], [one for one in own if one.crowd]
 
 
 def choose_class(images: Sequence[LabelledImage], wanted: str | None, source: str) -> str:

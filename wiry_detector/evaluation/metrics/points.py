@@ -12,8 +12,8 @@ from wiry_detector.datasets.coco import Entry
 from wiry_detector.datasets.keypoints.points import Keypoint, KeypointImage
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.datasets.matching import FALSE, IGNORED
+from wiry_detector.datasets.scoring import ThresholdSweep
 from wiry_detector.detections import Detection
-from wiry_detector.evaluation.metrics.boxes import ThresholdSweep
 
 WITHIN = 5.0  # px
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from wiry_detector.datasets.scoring import OperatingPoint, ThresholdSweep
 from wiry_detector.evaluation.evaluator import Evaluator
-from wiry_detector.evaluation.metrics.boxes import OperatingPoint, ThresholdSweep
 
 COLOURS = ("#1f6fd0", "#c06a00", "#0b8f7a", "#b5378f", "#5b4bc4", "#59636e")
 INK, FAINT = "#3b4451", "#e6e9ee"
