@@ -149,3 +149,11 @@ def test_a_photo_too_large_for_the_heights_is_named_with_a_height_that_fits(wiry
 def test_the_version_is_the_package_s(wiry):
     name, version = wiry("--version").stdout.split()
     assert name == "wiry_detector" and f"<version>{version}<" in resource("package.xml").read_text()
+
+
+def test_a_photo_waits_for_no_library_that_it_does_not_use(wiry, images, monkeypatch):
+    wiry("detect", images)  # compiling does need them
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    imported = set(re.findall(r"\| +(\S+)", wiry("detect", images).stderr))
+    slow = {"av", "rosbags", "matplotlib", "scipy.linalg", "scipy.special", "PIL.PdfImagePlugin"}
+    assert "numba" in imported and not imported & slow

@@ -7,7 +7,13 @@ import pytest
 from test.stored.samples import RELEASED_LADDER
 from wiry_detector import Detector
 from wiry_detector.errors import InputError
-from wiry_detector.methods.model_file import CLASS_NAMES, load_model, model_names, write_model
+from wiry_detector.methods.model_file import (
+    CLASS_NAMES,
+    load_model,
+    load_models,
+    model_names,
+    write_model,
+)
 from wiry_detector.util.resources import resource
 
 
@@ -116,3 +122,4 @@ def test_commas_make_a_list_of_models_unless_a_file_has_that_name(tmp_path):
     odd = tmp_path / "a, b.npz"
     odd.touch()
     assert model_names(["ladder, seat", str(odd), "rack"]) == ["ladder", "seat", str(odd), "rack"]
+    assert [one.labels for one in load_models(["rack,seat", "seat"])] == [("rack",), ("seat",)]

@@ -116,19 +116,18 @@ def detect(
 def _detect_in_images(inputs: list[Path], settings: "NodeSettings", output: str | None) -> None:
     from wiry_detector.datasets.outputs import open_output
     from wiry_detector.io.images import find_images, read_image
-    from wiry_detector.perception.processor import FrameProcessor
+    from wiry_detector.perception.rotation import detect_upright
 
     detector = load_detector(
         settings.models, settings.threads, settings.search_heights, settings.min_score
     )
-    processor = FrameProcessor(detector, settings)
     paths = find_images(inputs, skip=Path(output) if output else None)
     n_found = 0
     with open_output(output, paths, detector.labels) as write:
         for path in paths:
             image = read_image(path)
             try:
-                detections = processor.detect(image)
+                detections = detect_upright(detector, image, settings.rotation)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from error
             write(path, image, detections)

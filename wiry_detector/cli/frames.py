@@ -62,7 +62,6 @@ def frames(
     from wiry_detector.cli.recordings import progress_bar, say
     from wiry_detector.io.recordings.opening import find_recordings
     from wiry_detector.io.recordings.recording import Topics
-    from wiry_detector.methods.model_file import model_names
     from wiry_detector.methods.registry import method_of
     from wiry_detector.replay.frame_extraction import FrameExtractor, parse_event_time
     from wiry_detector.replay.job import load_config
@@ -70,7 +69,7 @@ def frames(
 
     events = [parse_event_time(text) for text in before or ()]
     settings = read_settings(params_file, params, min_score=min_score, heights=heights)
-    config = load_config(model_names(models or []), settings, Topics(topic, "", "", ""), None)
+    config = load_config(models or [], settings, Topics(topic, "", "", ""), None)
     if not (recordings := find_recordings(inputs)):
         raise InputError(f"{inputs[0]}: holds no bag or video")
     extractor = FrameExtractor(recordings, config, output)

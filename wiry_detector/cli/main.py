@@ -1,5 +1,7 @@
 """The `wiry` command. Each subcommand imports its work late, so that help comes at once."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -61,6 +63,7 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, stop)
+    atexit.register(gc.freeze)  # or the exit spends a tenth of a second on freeing modules
     limit_opencv()
     warnings.filterwarnings("ignore", module="PIL|pycocotools")
     try:

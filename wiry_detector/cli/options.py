@@ -77,7 +77,6 @@ def load_detector(
     import cv2
 
     from wiry_detector.detector import Detector
-    from wiry_detector.methods.model_file import model_names
 
     cv2.setNumThreads(1)  # or OpenCV would use every core, whatever --threads says
-    return Detector.load(model_names(models), threads, heights, min_score)
+    return Detector.load(models, threads, heights, min_score)

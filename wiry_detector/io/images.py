@@ -27,6 +27,8 @@ OVERLAY_SUFFIXES = {".jpeg", ".jpg", ".png"}
 DEEP_SAMPLES = re.compile(r";16[BLN]|, 65535\)\W*$")  # as Pillow describes a file's data
 TOO_LARGE = f"is larger than the limit of {MAX_PIXELS // 10**6} megapixels"
 
+Image.preinit()  # the usual formats' plugins; lacking one of FORMATS, Pillow would import all fifty
+
 
 def read_image(path: Path, content: bytes | None = None, least_side: int = 0) -> np.ndarray:
     """Return uint8 BGR, upright as its EXIF orientation says.

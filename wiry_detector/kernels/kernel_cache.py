@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from wiry_detector.errors import InputError
@@ -47,7 +48,8 @@ class KernelCache(NullCache):
         self._sources = _digest_of_sources(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Not `context.refresh()`, which imports all that only the compiler needs, scipy included.
+        rtsys.initialize(context)
         for path in self._paths(signature, context.codegen()):
             try:
                 stored = pickle.loads(path.read_bytes())

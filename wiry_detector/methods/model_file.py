@@ -84,7 +84,8 @@ def model_names(given: Iterable[str]) -> list[str]:
 def load_models(names: Iterable[str | Path]) -> list[Model]:
     """The models of each distinct name. A file is read once, however many of them it serves."""
     read, models = cache(_read_models), list[Model]()
-    for name in dict.fromkeys(names):
+    listed = (model_names([one]) if isinstance(one, str) else [one] for one in names)
+    for name in dict.fromkeys(name for own in listed for name in own):
         own = read(locate_model(name))
         models += [cast(LearnedModel, own[0]).reporting(str(name))] if name in CLASS_NAMES else own
     return models

@@ -1,9 +1,7 @@
 """The stages of one frame, for the node, replay, evaluation and the demo alike."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from wiry_detector.detections import Detection, Detections
@@ -18,13 +16,13 @@ from wiry_detector.perception.picture_health import PictureMonitor
 from wiry_detector.perception.problems import Problem
 from wiry_detector.perception.range_fusion import estimate_range
 from wiry_detector.perception.ranging import sight
+from wiry_detector.perception.rotation import detect_upright
 from wiry_detector.perception.settings import NodeSettings
 from wiry_detector.perception.tracking import BoxTracker, ForwardClock, Track, one_label_each
 from wiry_detector.perception.viewpoint import Viewpoint
 
 # Seconds for which the memory waits for odometry to come back, before it makes do without.
 _ODOMETRY_GAP = 1.0
-_TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 class FrameProcessor:
@@ -100,12 +98,7 @@ class FrameProcessor:
 
     def detect(self, image: np.ndarray) -> Detections:
         """Detects in the image turned upright, and answers in its own pixels. Tracks nothing."""
-        if not (rotation := self.settings.rotation):
-            return self.detector.detect(image)
-        detections = list(self.detector.detect(cv2.rotate(image, _TURNS[rotation])))
-        for _ in range(rotation // 90):
-            detections = [_turned_anticlockwise(one) for one in detections]
-        return Detections(detections, (image.shape[0], image.shape[1]))
+        return detect_upright(self.detector, image, self.settings.rotation)
 
     def _search(self, image: np.ndarray) -> Detections:
         """Also below min_score, as weak detections add up."""
@@ -166,16 +159,3 @@ def _tracked(detection: Detection, track: Track, position: np.ndarray | None) ->
 def _is_incomplete(geometry: FrameGeometry) -> bool:
     """Whether a transform or the depth may be on its way."""
     return geometry.depth_missing or geometry.pose_problem is Problem.LATE_TRANSFORM
-
-
-def _turned_anticlockwise(detection: Detection) -> Detection:
-    frame_height, frame_width = detection.frame_shape
-    x, y, width, height = detection.box
-    left, top = detection.origin
-    return replace(
-        detection,
-        box=(y, frame_width - x - width, height, width),
-        patch=np.rot90(detection.patch),
-        origin=(top, frame_width - left - detection.patch.shape[1]),
-        frame_shape=(frame_width, frame_height),
-    )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from wiry_detector.detector import height_range
 from wiry_detector.errors import InputError
 from wiry_detector.methods.model_file import model_names
+from wiry_detector.util.odds import expit, logit
 from wiry_detector.util.resources import DEFAULT_MODEL
 
 T = TypeVar("T")
@@ -93,20 +94,16 @@ class NodeSettings(PerceptionSettings):
     @property
     def neutral_score(self) -> float:
         """A detection counts for an obstacle above this score: 0.4 by default."""
-        return _chance(log_odds(min(max(self.min_score, 0.2), 0.95)) - 0.4)
+        return expit(log_odds(min(max(self.min_score, 0.2), 0.95)) - 0.4)
 
     @property
     def search_score(self) -> float:
         """Down to this score, a detection still shows that a place is taken: 0.25 by default."""
-        return min(_chance(log_odds(self.neutral_score) - 0.7), self.min_score)
+        return min(expit(log_odds(self.neutral_score) - 0.7), self.min_score)
 
 
 def log_odds(chance: float) -> float:
-    return math.log(max(chance, 1e-6) / max(1 - chance, 1e-6))
-
-
-def _chance(odds: float) -> float:
-    return 1 / (1 + math.exp(-odds))
+    return logit(min(max(chance, 1e-6), 1 - 1e-6))
 
 
 def is_number(value: object) -> bool:

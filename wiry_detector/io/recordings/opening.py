@@ -1,4 +1,7 @@
-"""Finding the recordings among a command's inputs, and opening them."""
+"""Finding the recordings among a command's inputs, and opening them.
+
+The readers are imported late: they take a third of a second, which a run on photos need not spend.
+"""
 
 import os
 from collections.abc import Sequence
@@ -6,13 +9,11 @@ from pathlib import Path
 
 from wiry_detector.errors import InputError
 from wiry_detector.io.images import SUFFIXES
-from wiry_detector.io.recordings.bag import Bag
-from wiry_detector.io.recordings.mcap_writer import MCAP_MARK
 from wiry_detector.io.recordings.recording import Recording, Topics
 from wiry_detector.io.recordings.splits import BAG_ENDING, is_bag_folder
-from wiry_detector.io.recordings.video_file import VIDEO_SUFFIXES, VideoFile, open_video
-from wiry_detector.io.video import VIDEO_MARK
 from wiry_detector.util.walk import files_below
+
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
 
 
 def is_recording(path: Path) -> bool:
@@ -22,6 +23,9 @@ def is_recording(path: Path) -> bool:
 
 def open_recording(path: Path, topics: Topics | None = None) -> Recording:
     """Use it in a `with`. A video has no topics, and ignores them."""
+    from wiry_detector.io.recordings.bag import Bag
+    from wiry_detector.io.recordings.video_file import VideoFile
+
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if not is_recording(path):
@@ -74,6 +78,10 @@ def find_recordings(inputs: Sequence[Path]) -> list[Path]:
 
 def is_own_output(path: Path) -> bool:
     """Whether this is an MCAP or an overlay video that a replay wrote."""
+    from wiry_detector.io.recordings.mcap_writer import MCAP_MARK
+    from wiry_detector.io.recordings.video_file import open_video
+    from wiry_detector.io.video import VIDEO_MARK
+
     try:
         if path.suffix.lower() == ".mp4":
             with open_video(path) as container:

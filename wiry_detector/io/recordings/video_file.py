@@ -13,7 +13,6 @@ from wiry_detector.errors import InputError
 from wiry_detector.io.recordings.recording import Frame, Recording
 from wiry_detector.util.limits import MAX_PIXELS
 
-VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
 # FFmpeg goes by a file's contents, and would follow a playlist to other files and hosts.
 _OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts", "protocol_whitelist": "file"}
 # A container's duration may count sound that outlasts the picture.

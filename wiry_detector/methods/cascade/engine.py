@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base import boxes
@@ -15,6 +14,7 @@ from wiry_detector.methods.cascade.level import LevelBuffers
 from wiry_detector.methods.cascade.mask_head import MaskHead, MaskPrediction, paste
 from wiry_detector.methods.cascade.model import CascadeModel
 from wiry_detector.methods.cascade.proposal_classifier import ProposalClassifier
+from wiry_detector.util.odds import expit
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
@@ -35,7 +35,7 @@ class ScoredProposal:
     @property
     def score(self) -> float:
         """The most that it can score once refined."""
-        return float(expit(self.log_odds))
+        return expit(self.log_odds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class RefinedProposal:
 
     @property
     def score(self) -> float:
-        return float(expit(self.log_odds))
+        return expit(self.log_odds)
 
     def detection(self, frame_shape: tuple[int, int]) -> Detection:
         box = boxes.clip(self.box, frame_shape)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import expit, logit
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base.engine import DefaultHeights, Heights, in_range
@@ -15,6 +14,7 @@ from wiry_detector.methods.learned.search import (
     Proposal,
     input_shape,
 )
+from wiry_detector.util.odds import expit, logit
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
@@ -37,7 +37,7 @@ class LearnedEngine:
         self._prepared_for: tuple[tuple[int, int], Heights, type] | None = None
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
-        shape, least = (frame.shape[0], frame.shape[1]), float(logit(min_score))
+        shape, least = (frame.shape[0], frame.shape[1]), logit(min_score)
         any_height, detections = isinstance(heights, DefaultHeights), []
         self._prepare(shape, heights)
         for search in self._searches:
@@ -75,6 +75,6 @@ class LearnedEngine:
 
 def _detection(finding: Finding, search: LearnedSearch) -> Detection:
     x0, y0, x1, y1 = finding.box.tolist()
-    label, score = search.cascade.classes[finding.proposal.label], float(expit(finding.log_odds))
+    label, score = search.cascade.classes[finding.proposal.label], expit(finding.log_odds)
     box = x0, y0, x1 - x0, y1 - y0
     return Detection(label, score, box, *finding.look.mask(finding.box), search.frame_shape)

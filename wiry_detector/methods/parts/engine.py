@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base.engine import DefaultHeights, Heights
@@ -13,6 +12,7 @@ from wiry_detector.methods.parts import search
 from wiry_detector.methods.parts.model import PartsModel
 from wiry_detector.methods.parts.window import CELL, Planes, cell_shape
 from wiry_detector.util.limits import check_search
+from wiry_detector.util.odds import expit
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
@@ -104,7 +104,7 @@ def _detection(model: PartsModel, point: ScoredPoint, shape: tuple[int, int]) ->
     rows = np.arange(top, min(y + min(radius, down), shape[0])) + 0.5 - y
     disc = columns**2 + rows[:, None] ** 2 <= radius**2
     box = x - across, y - down, 2 * across, 2 * down
-    score = float(expit(point.log_odds))
+    score = expit(point.log_odds)
     return Detection(model.labels[point.part], score, box, disc, (left, top), shape, is_part=True)
 
 

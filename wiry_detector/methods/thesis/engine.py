@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base import boxes
@@ -17,6 +16,7 @@ from wiry_detector.methods.thesis.level import TreeLevel
 from wiry_detector.methods.thesis.model import ThesisModel, TreePhase
 from wiry_detector.methods.thesis.state import CELL
 from wiry_detector.methods.thesis.trees import CERTAIN
+from wiry_detector.util.odds import expit
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
@@ -37,7 +37,7 @@ class Peak:
 
     @property
     def score(self) -> float:
-        return float(expit(self.log_odds))
+        return expit(self.log_odds)
 
     def detection(self, frame_shape: tuple[int, int]) -> Detection:
         left, top, right, bottom = boxes.clip(self.box, frame_shape).tolist()
