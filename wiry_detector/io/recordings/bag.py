@@ -11,12 +11,12 @@ from typing import Any
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_image, video_codec
 from wiry_detector.io.recordings import message_types
+from wiry_detector.io.recordings.message_kinds import CAMERA_INFO, ENCODINGS
 from wiry_detector.io.recordings.recording import AuxiliaryMessage, Frame, Recording, Topics
 from wiry_detector.io.recordings.split_bag import SplitBag
 from wiry_detector.io.recordings.storage import Stored
 from wiry_detector.io.recordings.topic_choice import TopicChoice
 from wiry_detector.io.recordings.video_stream import Picture, VideoStream, refuse
-from wiry_detector.io.transform_topics import transform_topics
 
 # A recorder subscribes to its topics one by one, so a latched message can follow the first frames.
 _START_UP = 5 * 10**9
@@ -25,33 +25,39 @@ _STAMP_BYTES = 12
 
 
 class Bag(Recording):
-    def __init__(self, path: Path, name: str, asked: Topics) -> None:
+    def __init__(self, path: Path, name: str, asked: Topics | None) -> None:
+        """With None, no camera is read before `select`."""
         super().__init__(path, name)
         self._parts = SplitBag(path, self.warn)
         self._known = {
             name: topic
             for name, topic in self._parts.topics.items()
-            if topic.n_messages and topic.encoding in message_types.ENCODINGS
+            if topic.n_messages and topic.encoding in ENCODINGS
         }
         self._firsts: dict[str, Any] = {}
         try:
-            choice = TopicChoice(self._parts.topics, self._first)
-            self.topics = choice.choose(asked)
+            self.choice = TopicChoice(self._parts.topics, self._first)
+            if asked is not None:
+                self.select(asked)
         except InputError as error:
             self.close()
             raise InputError(f"{path}: {'; it '.join([*self.faults, str(error)])}") from error
+
+    def select(self, asked: Topics) -> None:
+        """Chooses the camera of the readings to come."""
+        self.topics = self.choice.choose(asked)
         self._image = str(self.topics.image)
-        self._camera = self._image if len(choice.cameras) > 1 else ""
+        self._camera = self._image if len(self.choice.cameras) > 1 else ""
         self.n_frames = self._known[self._image].n_messages
-        self._transform_topics = self._own_transform_topics(choice.cameras)
-        self.has_moving_frames = "tf" in self._transform_topics
+        self._robot_topics = self.choice.robot_topics(self._image)
+        self.has_moving_frames = "tf" in self._robot_topics
 
     def frames(self) -> Iterator[Frame]:
         return (item for item in self._read([self._image]) if isinstance(item, Frame))
 
     def messages(self) -> Iterator[Frame | AuxiliaryMessage]:
         inputs = [(name, topic) for name, topic in asdict(self.topics).items() if topic]
-        inputs += [*self._transform_topics.items(), *self._own_scan()]
+        inputs += self._robot_topics.items()
         inputs.remove(("image", self._image))
         yield from self._early_calibration(inputs)
         calibrations: dict[str, bytes] = {}
@@ -59,7 +65,7 @@ class Bag(Recording):
             if isinstance(stored, Frame):
                 yield stored
                 continue
-            if self._known[stored.topic].kind == message_types.CAMERA_INFO:
+            if self._known[stored.topic].kind == CAMERA_INFO:
                 calibration = bytes(stored.data[_STAMP_BYTES:])
                 if calibrations.get(stored.topic) == calibration:
                     continue
@@ -69,28 +75,10 @@ class Bag(Recording):
     def close(self) -> None:
         self._parts.close()
 
-    def _own_transform_topics(self, cameras: list[str]) -> dict[str, str]:
-        held = [name for name, one in self._known.items() if one.kind == message_types.TRANSFORMS]
-        names = [self._image]
-        namespaces = tuple({name.rpartition("/")[0] + "/" for name in held})
-        if len(namespaces) == 1 and not any(name.startswith(namespaces) for name in cameras):
-            names += held  # They can be no other camera's.
-        topics = transform_topics(names, held.__contains__)
-        return {name: topic for name, topic in topics.items() if topic in held}
-
-    def _own_scan(self) -> list[tuple[str, str]]:
-        """The robot's `scan`, or else its only scanner."""
-        robot = next(iter(self._transform_topics.values()), "").rpartition("/")[0] + "/"
-        scans = [name for name, one in self._known.items() if one.kind == message_types.SCAN]
-        scans = [name for name in scans if name.startswith(robot)]
-        return [("scan", name) for name in scans if len(scans) == 1 or name == f"{robot}scan"]
-
     def _early_calibration(self, inputs: list[tuple[str, str]]) -> Iterator[AuxiliaryMessage]:
         """What a running node would have had before the first frame."""
         for name, topic in inputs:
-            if self._known[topic].kind == message_types.CAMERA_INFO and (
-                message := self._first(topic)
-            ):
+            if self._known[topic].kind == CAMERA_INFO and (message := self._first(topic)):
                 yield AuxiliaryMessage(name, message)
         fixed = [topic for name, topic in inputs if name.endswith("tf_static")]
         n_left, start = sum(self._known[topic].n_messages for topic in fixed), None

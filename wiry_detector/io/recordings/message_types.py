@@ -12,24 +12,10 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from rosbags.typesys.store import Typestore
 
 from wiry_detector.errors import InputError
+from wiry_detector.io.recordings.message_kinds import COMPRESSED_IMAGE, IMAGE, PACKETS
 from wiry_detector.io.recordings.storage import Topic
 from wiry_detector.util.limits import MAX_PIXELS
 
-IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
-CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
-SCAN = "sensor_msgs/msg/LaserScan"
-TRANSFORMS = "tf2_msgs/msg/TFMessage"
-ENCODINGS = ("cdr", "ros1")
-_FOXGLOVE = "builtin_interfaces/Time timestamp, string frame_id, uint8[] data, string format"
-_PACKETS = {
-    "foxglove_msgs/msg/CompressedImage": _FOXGLOVE,
-    "foxglove_msgs/msg/CompressedVideo": _FOXGLOVE,
-    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
-        "std_msgs/Header header, int32 width, int32 height, string encoding, "
-        "uint64 pts, uint8 flags, bool is_bigendian, uint8[] data"
-    ),
-}
-IMAGES = (IMAGE, COMPRESSED_IMAGE, *_PACKETS)
 _ZSTD_LAYOUT = struct.Struct("<IIBII")  # height, width, is_bigendian, step, the encoding's length
 _DAMAGE = (SerdeError, TypesysError, struct.error, zstandard.ZstdError, zlib.error, AssertionError)
 
@@ -44,7 +30,7 @@ def deserialise(data: bytes | memoryview, topic: Topic) -> Any:
         if data[:4] == zstandard.FRAME_HEADER:
             data = zstandard.ZstdDecompressor().decompressobj(write_size=2**20).decompress(data)
         message: Any = ros2_types().deserialize_cdr(memoryview(data), topic.kind)
-        if topic.kind in _PACKETS:
+        if topic.kind in PACKETS:
             return _from_packet(message)
         is_zstd = topic.kind == COMPRESSED_IMAGE and "zstd" in message.format.lower()
         return _from_zstd(message) if is_zstd else message
@@ -59,7 +45,7 @@ def nanoseconds(header: Any) -> int:
 @cache
 def ros2_types() -> Typestore:
     store = get_typestore(Stores.ROS2_HUMBLE)
-    for kind, fields in _PACKETS.items():
+    for kind, fields in PACKETS.items():
         store.register(get_types_from_msg(fields.replace(", ", "\n"), kind))
     return store
 

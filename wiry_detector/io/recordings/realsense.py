@@ -17,13 +17,8 @@ from scipy.spatial.transform import Rotation
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_depth
 from wiry_detector.io.recordings.mcap_writer import new
-from wiry_detector.io.recordings.message_types import (
-    CAMERA_INFO,
-    IMAGE,
-    TRANSFORMS,
-    deserialise,
-    ros2_types,
-)
+from wiry_detector.io.recordings.message_kinds import CAMERA_INFO, IMAGE, TRANSFORMS
+from wiry_detector.io.recordings.message_types import deserialise, ros2_types
 from wiry_detector.io.recordings.storage import OnWarning, Storage, Stored, Topic
 
 _STREAM = r"(/device_\d+/sensor_\d+/\w+)"

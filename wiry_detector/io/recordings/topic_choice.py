@@ -1,4 +1,4 @@
-"""Which of a bag's topics feed which of the node's inputs."""
+"""Which of a bag's or a robot's topics feed which of the node's inputs."""
 
 import os
 import re
@@ -8,9 +8,16 @@ from typing import Any
 
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_depth, decode_image, video_codec
-from wiry_detector.io.recordings.message_types import CAMERA_INFO, ENCODINGS, IMAGES
+from wiry_detector.io.recordings.message_kinds import (
+    CAMERA_INFO,
+    ENCODINGS,
+    IMAGES,
+    SCAN,
+    TRANSFORMS,
+)
 from wiry_detector.io.recordings.recording import Topics
 from wiry_detector.io.recordings.storage import Topic, topic_name
+from wiry_detector.io.transform_topics import transform_topics
 
 _OWN_OUTPUTS = ("/wiry_detector/mask", "/wiry_detector/debug_image", "/wiry_detector/instances")
 _TRANSPORT = re.compile(r"(?<=.)/(compressed|compressedDepth|zstd|ffmpeg|foxglove|h26[45])$")
@@ -36,10 +43,13 @@ class TopicChoice:
     """`first` gives a topic's first message, or None if that cannot be read."""
 
     def __init__(self, topics: dict[str, Topic], first: Callable[[str], Any]) -> None:
-        self._topics, self._first = {n: one for n, one in topics.items() if one.n_messages}, first
+        self.topics, self.first = topics, first
+        self._topics = {name: one for name, one in topics.items() if one.n_messages}
         kinds = {name: one.kind for name, one in self._topics.items() if one.encoding in ENCODINGS}
         self._images = sorted(name for name, kind in kinds.items() if kind in IMAGES)
         self._infos = sorted(name for name, kind in kinds.items() if kind == CAMERA_INFO)
+        self._transforms = [name for name, kind in kinds.items() if kind == TRANSFORMS]
+        self._scans = [name for name, kind in kinds.items() if kind == SCAN]
         self._contents = {name: _content(name, first(name)) for name in self._images}
         self._depths = [name for name in self._images if self._contents[name] is _Content.DEPTH]
         self.cameras = [
@@ -48,6 +58,9 @@ class TopicChoice:
             if content in (_Content.PICTURE, _Content.INFRARED)
             and base_topic(name) not in map(base_topic, self._depths)
         ]
+        pictures = [name for name in self.cameras if self._contents[name] is _Content.PICTURE]
+        self.pictures = pictures or self.cameras
+        """The cameras, in which infrared counts only if there is nothing else."""
 
     def choose(self, asked: Topics) -> Topics:
         image = self._checked(asked.image, self._images, "image") or self._lone_camera()
@@ -61,24 +74,39 @@ class TopicChoice:
         )
         return Topics(image, info, depth, depth_info)
 
+    def robot_topics(self, image: str) -> dict[str, str]:
+        """Those of tf that belong to a camera's robot, and its `scan` or else its only scanner."""
+        held, names = self._transforms, [image]
+        namespaces = tuple({name.rpartition("/")[0] + "/" for name in held})
+        if len(namespaces) == 1 and not any(name.startswith(namespaces) for name in self.cameras):
+            names += held  # They can be no other camera's.
+        topics = transform_topics(names, held.__contains__)
+        topics = {name: topic for name, topic in topics.items() if topic in held}
+        robot = next(iter(topics.values()), "").rpartition("/")[0] + "/"
+        scans = [name for name in self._scans if name.startswith(robot)]
+        scan = scans[0] if len(scans) == 1 else f"{robot}scan"
+        return topics | {"scan": scan} if scan in scans else topics
+
+    def best_transport(self, names: Sequence[str]) -> str:
+        """Of one camera's topics, the first that decodes and has lost no frames."""
+        names = [name for name in names if _is_picture(self.first(name))] or names
+        most = max(self._topics[name].n_messages for name in names)
+        return next(name for name in names if self._topics[name].n_messages >= _NEARLY_ALL * most)
+
     def _checked(self, name: str | None, present: list[str], kind: str) -> str | None:
         if name and topic_name(name) not in present:
             raise InputError(f"has no {kind}s on {name}; its {kind} topics: {self._list(present)}")
         return name and topic_name(name)
 
     def _lone_camera(self) -> str:
-        """Infrared counts only if there is nothing else, and a camera's transports count once."""
-        names = [name for name in self.cameras if self._contents[name] is _Content.PICTURE]
-        names = names or self.cameras
-        if len(set(map(base_topic, names))) > 1:
+        """A camera's transports count once."""
+        if len(set(map(base_topic, self.pictures))) > 1:
             raise InputError(
                 f"has several image topics; choose with --topic: {self._list(self.cameras)}"
             )
-        if not names:
+        if not self.pictures:
             raise InputError(self._explain_no_camera())
-        names = [name for name in names if _is_picture(self._first(name))] or names
-        most = max(self._topics[name].n_messages for name in names)
-        return next(name for name in names if self._topics[name].n_messages >= _NEARLY_ALL * most)
+        return self.best_transport(self.pictures)
 
     def _explain_no_camera(self) -> str:
         for name, topic in self._topics.items():
@@ -94,7 +122,7 @@ class TopicChoice:
         """Aligned depth, else the nearest by name. Calibration refuses one that tf cannot place."""
         depths = [name for name in self._depths if base_topic(name) != base_topic(image)]
         # Humble's `compressed` transport publishes depth as empty messages.
-        depths = [name for name in depths if _decodes(decode_depth, self._first(name))] or depths
+        depths = [name for name in depths if _decodes(decode_depth, self.first(name))] or depths
         return _nearest(self._in_frame_of(image, depths) or depths, image)
 
     def _info_for(self, image: str | None) -> str:
@@ -109,7 +137,7 @@ class TopicChoice:
 
     def _in_frame_of(self, image: str, names: Sequence[str]) -> list[str]:
         def frame(name: str) -> str:
-            message = self._first(name)
+            message = self.first(name)
             return message.header.frame_id.lstrip("/") if message else ""
 
         return [name for name in names if frame(name) == frame(image) != ""]
@@ -121,6 +149,15 @@ class TopicChoice:
 def base_topic(name: str) -> str:
     """Without the suffix of an image transport."""
     return _TRANSPORT.sub("", name)
+
+
+def is_named_as_picture(name: str) -> bool:
+    """Whether nothing in a topic's name speaks of depth, infrared or the like."""
+    return _named_content(name) is None
+
+
+def n_shared_namespaces(one: str, other: str) -> int:
+    return os.path.commonpath([one, other]).rstrip("/").count("/")
 
 
 def _content(name: str, message: Any) -> _Content:
@@ -163,8 +200,4 @@ def _decodes(decode: Callable[[Any], object], message: Any) -> bool:
 
 def _nearest(names: Sequence[str], other: str) -> str:
     """By name. Of equals the first, which puts raw before compressed."""
-
-    def n_shared(name: str) -> int:
-        return os.path.commonpath([name, other]).rstrip("/").count("/")
-
-    return max(names, key=n_shared, default="")
+    return max(names, key=lambda name: n_shared_namespaces(name, other), default="")
