@@ -25,6 +25,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import Header
 
@@ -138,7 +139,9 @@ class Peer(Node):
         if callback is None and name in self.received:
             return
         callback = callback or self._keeper(name)
-        self.create_subscription(TOPICS[name][0], f"wiry_detector/{name}", callback, 100)
+        kind, offered = TOPICS[name]
+        qos = QoSProfile(depth=100, durability=offered.durability)
+        self.create_subscription(kind, f"wiry_detector/{name}", callback, qos)
 
     def call(self, kind: Any, service: str, **fields: Any) -> Any:
         name = f"wiry_detector/{service}"

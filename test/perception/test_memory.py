@@ -363,8 +363,14 @@ def test_markers_tell_remembered_objects_from_those_in_view():
     drive = watching()
     seen, remembered = markers(drive.step(-2.4)), markers(drive.stay(1, -2.4, 0, 1.2))
     # rviz deletes all markers only if the namespace is empty.
-    assert seen == [("", 3, ""), ("footprint", 0, ""), ("label", 0, "seat #1 0.99 2.4 m")]
+    assert seen == [
+        ("", 3, ""),
+        ("footprint", 0, ""),
+        ("box", 0, ""),
+        ("label", 0, "seat #1 0.99 2.4 m"),
+    ]
     assert remembered[1:] == [
         ("remembered", 0, ""),
+        ("box", 0, ""),
         ("remembered_label", 0, "seat #1, out of view"),
     ]

@@ -10,6 +10,8 @@ import pytest
 
 from test.perception.stage import detection
 from tools import bags
+from tools.render.drive import robot_pose
+from tools.render.room import Pose
 from wiry_detector import Detector
 from wiry_detector.detections import Detections
 from wiry_detector.io.clip import Clip
@@ -26,7 +28,9 @@ from wiry_detector.perception.settings import NodeSettings
 
 CLIP = Clip()
 IMAGE = next(islice(CLIP.frames(), 20, None)).image
-GEOMETRY = FrameGeometry(Camera(**CLIP.intrinsics), Mount.from_angles(CLIP.camera_height))
+MOUNT = Mount.from_angles(CLIP.camera_height)
+IN_BASE = robot_pose(Pose(0, 0, CLIP.camera_height, 0), MOUNT).camera
+GEOMETRY = FrameGeometry(Camera(**CLIP.intrinsics), MOUNT, base=("base_footprint", IN_BASE))
 HEADER = new("std_msgs/Header", frame_id="camera")
 
 
@@ -73,7 +77,8 @@ def test_a_cloud_is_computed_only_on_request_and_after_the_detections(processor,
 def test_an_uncalibrated_frame_has_no_clouds_or_markers(processor):
     result = processor.process(frame_at(1.0, geometry=None), OUTPUTS)
     built = {name: topic.build(new, result, HEADER) for name, topic in OUTPUTS.items()}
-    assert {name for name in built if built[name] is None} == {"obstacles", "clearing", "markers"}
+    silent = {name for name in built if built[name] is None}
+    assert silent == {"obstacles", "clearing", "scan", "objects", "markers"}
 
 
 def test_a_message_from_a_sideways_camera_is_answered_in_its_own_pixels(processor):

@@ -75,3 +75,9 @@ def test_a_lone_namespace_serves_unless_it_is_another_cameras(tmp_path):
     both = [*robot("/one", 1), *(one for one in robot("/two", 2) if "camera" in one.topic)]
     (first, *_), _ = replayed(tmp_path / "b", both, "/two/camera/image")
     assert first.pose is None and first.mount.height is None
+
+
+def test_the_node_s_own_scan_in_a_bag_is_no_input(tmp_path):
+    scan = new("sensor_msgs/LaserScan", header=header(START, OPTICAL), range_max=5)
+    recorded = [*robot("", 1), Message("/wiry_detector/scan", START - 1, scan)]
+    assert replayed(tmp_path, recorded)[0][0].scan is None

@@ -110,7 +110,7 @@ def test_rviz_shows_topics_of_the_right_type(graph):
         for display in config["Visualization Manager"]["Displays"]
         if "Topic" in display
     }
-    assert len(shown) == 3 and shown.items() <= graph[1].items()
+    assert len(shown) == 5 and shown.items() <= graph[1].items()
 
 
 def test_an_output_is_built_only_while_someone_listens(robot):
@@ -138,13 +138,19 @@ def test_integers_and_numpy_scalars_survive_serialisation():
     assert (detection.id, detection.results[0].hypothesis.score) == ("7", 0.75)
 
 
-def test_detections_match_upstream_on_the_wire():
-    path = Path(get_package_share_directory("vision_msgs"), "msg", "Detection2DArray.json")
+@pytest.mark.parametrize(
+    ("kind", "upstream"),
+    [
+        ("Detection2DArray", "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"),
+        ("Detection3DArray", "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018"),
+        ("LabelInfo", "3d37df4015cdf660cc851c51897f2acd957e1ca6205ba0a99aebffb9406b0783"),
+    ],
+)
+def test_vision_messages_match_upstream_on_the_wire(kind, upstream):
+    path = Path(get_package_share_directory("vision_msgs"), "msg", f"{kind}.json")
     if not path.exists():
         pytest.skip("this ROS is older than type hashes")
-    assert json.loads(path.read_text())["type_hashes"][0]["hash_string"] == (
-        "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
-    )
+    assert json.loads(path.read_text())["type_hashes"][0]["hash_string"] == f"RIHS01_{upstream}"
 
 
 def test_the_demo_finds_the_ladder_and_leaves_a_video(tmp_path):

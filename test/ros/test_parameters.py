@@ -7,7 +7,7 @@ from rclpy.parameter import parameter_value_to_python
 
 from test.ros.robot import LADDER
 from test.stored.samples import RELEASED_LADDER
-from tools.rig import SECONDS_TO_START, NodeProcess
+from tools.rig import SECONDS_TO_START, NodeProcess, wait_for
 from wiry_detector.methods.model_file import load_model, write_model
 from wiry_detector.util.resources import resource
 
@@ -86,3 +86,15 @@ def test_a_bad_start_ends_with_one_line(tmp_path, name, value, reason):
         assert node.process.wait(SECONDS_TO_START) == 1
         (line,) = node.log.splitlines()
     assert reason.format(folder=tmp_path) in line
+
+
+def test_a_late_subscriber_gets_the_classes_and_then_each_change(start):
+    robot = start(model="seat,ladder")
+    robot.listen("label_info")
+    received = robot.received["label_info"]
+    info = wait_for(lambda: received, "label_info")[0]
+    assert sorted(one.class_name for one in info.class_map) == ["ladder", "seat"]
+    assert [one.class_id for one in info.class_map] == [0, 1] and info.threshold == 0.5
+    assert robot.set("model", "table").successful and robot.set("min_score", 0.75).successful
+    wait_for(lambda: received[-1].threshold == 0.75, "the new threshold")
+    assert [one.class_name for one in received[-1].class_map] == ["table"]

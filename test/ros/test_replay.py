@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image
@@ -13,6 +14,7 @@ from tools.rig import NodeProcess, header_at, wait_for
 from wiry_detector.ros.clip_player import level_camera_transform
 from wiry_detector.ros.conversions import TOPICS, image_message
 
+PER_FRAME = [name for name in TOPICS if name != "label_info"]
 WHEN_READY = [sys.executable, "-c", "from wiry_detector.ros.when_ready import main; main()"]
 
 
@@ -44,10 +46,10 @@ def test_the_mcap_holds_the_very_messages_that_the_node_publishes(start, tmp_pat
 
     robot = start()
     robot.calibrate()
-    robot.wait_for_floor()
     for name in TOPICS:
         robot.listen(name)
-    for name in TOPICS:
+    # There is no scan until the mounting has arrived.
+    for name in PER_FRAME:
         robot.show(EMPTY_ROOM, output=name)
     robot.wait_for_status("obstacles", "no odometry", EMPTY_ROOM)
     times = [one.recorded for one in messages if one.topic == IMAGE]
@@ -60,14 +62,21 @@ def test_the_mcap_holds_the_very_messages_that_the_node_publishes(start, tmp_pat
     robot.wait_for_status("obstacles", "depth_max_skew", EMPTY_ROOM)
     for index, (frame, header) in enumerate(frames):
         robot.source("image", Image).publish(image_message(frame.image, header))
-        for name in TOPICS:
+        for name in PER_FRAME:
             live = wait_for(lambda name=name, header=header: robot.answer(name, header), name)
             recorded, offline = replayed[f"/wiry_detector/{name}"][index]
+            if name == "scan":  # NaN equals nothing.
+                assert np.array_equal(live.ranges, offline.ranges, equal_nan=True)
+                assert np.isfinite(live.ranges).any()
+                live.ranges = offline.ranges = []
             same = live == offline
             assert same, f"{name} of frame {index}: {live!s:.2000} != {offline!s:.2000}"
             assert recorded == times[index]
     assert replayed["/wiry_detector/detections"][-1][1].detections
     assert replayed["/wiry_detector/obstacles"][-1][1].width
+    assert replayed["/wiry_detector/objects"][-1][1].detections
+    ((_, labels),), (live,) = replayed["/wiry_detector/label_info"], robot.received["label_info"]
+    assert (labels.class_map, labels.threshold) == (live.class_map, live.threshold)
 
 
 def test_a_bag_is_played_only_once_the_node_is_active():

@@ -130,6 +130,7 @@ class Drive:
         self.room, self.detector, self.costmap = patterned_room(), ScriptedDetector(), Costmap()
         self.processor = scripted_processor(self.detector)
         self.mount, self.stamp = Mount.from_angles(CAMERA_HEIGHT), 100.0
+        self.outputs = ["obstacles", "clearing"]
         self.results: list[FrameResult] = []
         self._rendered: tuple[object, Rendering] | None = None
 
@@ -154,12 +155,12 @@ class Drive:
         self.detector.found = [edited for one in exact if one and (edited := edit(one))]
         metres = DepthImage(seen.depth, SMALL_CAMERA) if depth else metres
         truth = robot_pose(pose, self.mount)
-        known = replace(
-            FrameGeometry(SMALL_CAMERA, self.mount, metres, "camera", truth), **geometry
-        )
+        base = truth.base_frame, np.linalg.inv(truth.base) @ truth.camera
+        known = FrameGeometry(SMALL_CAMERA, self.mount, metres, "camera", truth, base=base)
+        known = replace(known, **geometry)
         self.stamp += 1 / self.rate
         frame = CameraFrame(spoil(seen.image), self.stamp, lambda _: known)
-        result = self.processor.process(frame, ("obstacles", "clearing"))
+        result = self.processor.process(frame, self.outputs)
         self.costmap.add(result, truth.camera if result.viewpoint else np.eye(4))
         self.results.append(result)
         return result

@@ -170,8 +170,19 @@ class Look:
         return ObjectState.MISSING if clear else ObjectState.HIDDEN
 
     @cached_property
-    def _to_optical(self) -> np.ndarray:
+    def to_optical(self) -> np.ndarray:
+        """4x4, from the memory's frame."""
         return self.viewpoint.optical_pose(self.geometry.mount)
+
+    def project(self, remembered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels of (n, 3) points of the memory's frame, and which of them are in the image."""
+        camera, points = self.geometry.camera, transformed(remembered, self.to_optical)
+        inside = points[:, 2] > np.maximum(ranges(points) / _widest_ray(camera), 0.02)
+        points[~inside] = 0, 0, 1
+        pixels = np.rint(camera.pixels(points)).astype(np.int32)
+        columns, rows = pixels.T
+        inside &= (columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height)
+        return pixels, inside
 
     def _polar(self, body: Body) -> tuple[float, float]:
         dx, dy = body.x - self.viewpoint.x, body.y - self.viewpoint.y
@@ -179,7 +190,7 @@ class Look:
 
     def _may_show(self, body: Body) -> bool:
         """A quick test, which most objects fail, of whether the image comes near the body."""
-        a, b, c, d = self._to_optical[2].tolist()
+        a, b, c, d = self.to_optical[2].tolist()
         middle, reach = (body.floor + body.top) / 2, max(body.top - body.floor, body.width) / 4
         distance = math.hypot(self._polar(body)[0], middle - self.viewpoint.z)
         ahead = a * body.x + b * body.y + c * middle + d
@@ -191,17 +202,14 @@ class Look:
 
     def _sample(self, body: Body) -> _Samples | None:
         """None if the body is not in the image."""
-        camera, bearing = self.geometry.camera, self._polar(body)[1]
+        bearing = self._polar(body)[1]
         cos, sin, height = math.cos(bearing), math.sin(bearing), body.top - body.floor
         across = _ACROSS * body.width
         along = np.where(_ON_FLOOR, -body.thickness / 2 - 0.1, -body.thickness / 4)
         x, y = body.x + along * cos - across * sin, body.y + along * sin + across * cos
-        points = transformed(np.array([x, y, body.floor + _UP * height]).T, self._to_optical)
-        inside = points[:, 2] > np.maximum(ranges(points) / _widest_ray(camera), 0.02)
-        points[~inside] = 0, 0, 1
-        pixels = np.rint(camera.pixels(points)).astype(np.int32)
+        points = np.array([x, y, body.floor + _UP * height]).T
+        pixels, inside = self.project(points)
         columns, rows = pixels.T
-        inside &= (columns >= 0) & (columns < camera.width) & (rows >= 0) & (rows < camera.height)
         seen = inside & _ON_OBJECT
         if np.count_nonzero(seen) < _SIDE:
             return None

@@ -1,6 +1,6 @@
 """What the frame processor takes and returns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ from wiry_detector.perception.geometry import FrameGeometry
 from wiry_detector.perception.objects import ObjectEvent, ObjectState, RememberedObject
 from wiry_detector.perception.picture_health import PictureHealth
 from wiry_detector.perception.problems import Problem
+from wiry_detector.perception.scan import Scan
 from wiry_detector.perception.settings import NodeSettings
 from wiry_detector.perception.viewpoint import Viewpoint
 
@@ -97,17 +98,33 @@ class FrameResult:
     """(n, 3) points in `cloud_frame`. None if not requested, or if the frame cannot tell."""
     clearing: np.ndarray | None
     """(n, 3) ends of rays, likewise."""
+    scan: Scan | None
+    object_frame: CloudFrame | None
+    """`fixed_frame`; without odometry, `cloud_frame`."""
+    labels: Sequence[str]
+    """Those that the detector reports."""
+    outputs: Collection[str]
+    """Those that were requested."""
 
     def problems(self) -> Iterator[tuple[Problem, str]]:
         """What the picture and the objects add to the problems of the geometry."""
         if fault := self.health.fault:
             yield Problem.BLIND if self.health.blind else Problem.BAD_PICTURE, fault
+        if "scan" in self.outputs and self.geometry and not self.geometry.base:
+            yield Problem.NO_BASE, "tf must join the camera to floor_frame or to a base frame"
         unranged = {one.id for one in self.tracked if one.position is None}
         for one in self.objects:
             if one.id in unranged:
                 yield Problem.NOT_RANGED, f"the range of a {one.label} is uncertain, so it is deep"
             elif one.state in _UNJUDGED:
                 yield Problem.NOT_JUDGED, f"{one.label} #{one.id} is {one.state.value}"
+
+    def instances(self) -> np.ndarray:
+        """uint16: each detection's id on its bars, else 0. A shared pixel is the surer one's."""
+        ids = np.zeros(self.detections.frame_shape, np.uint16)
+        for one in reversed(self.tracked):
+            ids[one.detection.window][one.detection.patch] = (one.id - 1) % (2**16 - 1) + 1
+        return ids
 
     def overlay(self) -> np.ndarray:
         return overlay.draw(self.image, self.detections, [one.caption for one in self.tracked])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -46,6 +47,8 @@ class FrameGeometry:
     """4x4, from the optical axes to `frame_id`. None if they are the same."""
     scan: np.ndarray | None = None
     """(n, 3) hits of a laser scanner, in the optical axes."""
+    base: tuple[str, np.ndarray] | None = None
+    """The robot's base frame, and the 4x4 from the optical axes to it."""
 
     def to_header_frame(self, optical: np.ndarray) -> np.ndarray:
         """Points in the optical axes, as `frame_id` has them."""
@@ -142,7 +145,11 @@ class CameraRig:
         )
         if failure is Problem.BAD_MOUNTING:
             return replace(unplaced, pose_problem=failure)
-        depth = scan = None
+        depth = scan = base = None
+        if frames.base:
+            with suppress(InputError):
+                in_base = self.transforms.lookup(frames.base, frames.camera, stamp)
+                base = frames.base, in_base @ frames.axes
         if use_depth:
             colour = camera, calibration, rectified
             depth = attempt(Problem.NO_DEPTH, self._sensors.depth, stamp, frames, *colour, settings)
@@ -154,7 +161,7 @@ class CameraRig:
                 report(Problem.NO_FLOOR, f"'{frames.base}' may be above it; {_FLOOR_REMEDY}")
         missing = unplaced.depth_missing and depth is None
         return FrameGeometry(
-            camera, mount or level, depth, frame_id, pose, pose_problem, missing, axes, scan
+            camera, mount or level, depth, frame_id, pose, pose_problem, missing, axes, scan, base
         )
 
     def _frame_id(self, header: Any) -> str:

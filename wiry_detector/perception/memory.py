@@ -11,10 +11,17 @@ import numpy as np
 from wiry_detector.perception import association
 from wiry_detector.perception.absence import Look
 from wiry_detector.perception.object_model import ObjectModel
-from wiry_detector.perception.objects import EventKind, ObjectEvent, ObjectState, RememberedObject
+from wiry_detector.perception.objects import (
+    MAX_NEW_RANGE,
+    EventKind,
+    ObjectEvent,
+    ObjectState,
+    RememberedObject,
+)
 from wiry_detector.perception.obstacles import NO_POINTS, Footprint, GivenUp
 from wiry_detector.perception.range_fusion import RangeEstimate, estimate_range
 from wiry_detector.perception.ranging import Sighting
+from wiry_detector.perception.scan import Scanner
 from wiry_detector.perception.settings import NodeSettings
 from wiry_detector.perception.tracking import MIN_MISSES, ForwardClock, Track
 from wiry_detector.perception.viewpoint import Odometer, Viewpoint
@@ -24,8 +31,6 @@ from wiry_detector.perception.viewpoint import Odometer, Viewpoint
 MAX_DISTANCE = 15.0
 _NEAR, _MAX_TRAVEL, _MAX_AGE = 3.0, 50.0, 600.0
 _MAX_OBJECTS = 300
-# Metres beyond which one camera ranges too poorly to make an obstacle.
-_MAX_NEW_RANGE = 5.0
 _FILLED = 6.0
 # What is seen to end this many metres above the floor does not stand on it.
 _MAX_CLEARANCE = 0.85
@@ -38,6 +43,7 @@ class ObjectMemory:
         self.ids = ids or count(1)
         """For tracks and objects alike."""
         self.odometer = Odometer()
+        self.scanner = Scanner()
         self._models: list[ObjectModel] = []
         self._given_up = GivenUp()
         self._clock = ForwardClock()
@@ -184,7 +190,7 @@ class ObjectMemory:
         """The object of a sure sighting that matches none: as a rule, a new one."""
         detection, view = sighting.detection, sighting.view
         estimate = estimate_range([view], detection.label)
-        if estimate.median > _MAX_NEW_RANGE:
+        if estimate.median > MAX_NEW_RANGE:
             return None
         if not detection.is_part:
             if estimate.clearance > _MAX_CLEARANCE:

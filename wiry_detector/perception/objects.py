@@ -6,6 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+# Metres beyond which one camera ranges too poorly to make an obstacle.
+MAX_NEW_RANGE = 5.0
+
 
 class ObjectState(Enum):
     """What the latest look at an object's place showed. Only MISSING counts against it."""

@@ -3,12 +3,15 @@
 Nothing here changes any state. Every number is made a built-in type on the way.
 """
 
+import math
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from wiry_detector.perception import scan
 from wiry_detector.perception.frame import CloudFrame, FrameResult, TrackedDetection
 from wiry_detector.perception.geometry import FrameGeometry
 from wiry_detector.perception.objects import ObjectState, RememberedObject
@@ -18,8 +21,12 @@ MessageFactory = Callable[..., Any]
 
 _ENCODINGS = {("uint8", 2): "mono8", ("uint8", 3): "bgr8", ("uint16", 2): "16UC1"}
 _FLOAT32 = 7  # in PointField
+# The error of the z of an object's centre, as a share of its height.
+_HEIGHT_ERROR = 0.08
+# An object stands upright, and which way it faces is unknown.
+_ATTITUDE_VARIANCES = 0.05**2, 0.05**2, math.pi**2 / 3
 _MARKER = "visualization_msgs/Marker"
-_DELETEALL, _LINE_STRIP, _TEXT_VIEW_FACING = 3, 4, 9
+_CUBE, _DELETEALL, _LINE_STRIP, _TEXT_VIEW_FACING = 1, 3, 4, 9
 _IN_VIEW = {"r": 1.0, "g": 0.45, "b": 0.0, "a": 1.0}
 _REMEMBERED = {"r": 0.25, "g": 0.55, "b": 1.0, "a": 1.0}
 _UNCONFIRMED = {"r": 0.7, "g": 0.7, "b": 0.7, "a": 1.0}
@@ -30,6 +37,8 @@ class OutputTopic(NamedTuple):
     queue_depth: int
     build: Callable[[MessageFactory, FrameResult, Any], Any]
     """Takes the image's header last. Returns None if the frame has no such output."""
+    latched: bool = False
+    """Published only when it changes, whoever listens."""
 
 
 # The most urgent first. A slow subscriber should get the newest image, not a backlog.
@@ -51,6 +60,16 @@ OUTPUTS = {
         5,
         lambda new, result, header: _cloud(new, result.clearing, result.cloud_frame, header),
     ),
+    "scan": OutputTopic(
+        "sensor_msgs/LaserScan",
+        5,
+        lambda new, result, header: _scan(new, result.scan, header),
+    ),
+    "objects": OutputTopic(
+        "vision_msgs/Detection3DArray",
+        5,
+        lambda new, result, header: _objects(new, result.objects, result.object_frame, header),
+    ),
     "markers": OutputTopic(
         "visualization_msgs/MarkerArray",
         5,
@@ -61,10 +80,23 @@ OUTPUTS = {
         2,
         lambda new, result, header: image_message(new, result.detections.mask(), header),
     ),
+    "instances": OutputTopic(
+        "sensor_msgs/Image",
+        2,
+        lambda new, result, header: image_message(new, result.instances(), header, "mono16"),
+    ),
     "debug_image": OutputTopic(
         "sensor_msgs/Image",
         2,
         lambda new, result, header: image_message(new, result.overlay(), header),
+    ),
+    "label_info": OutputTopic(
+        "vision_msgs/LabelInfo",
+        1,
+        lambda new, result, header: label_info_message(
+            new, result.labels, result.settings.min_score, header.stamp
+        ),
+        latched=True,
     ),
 }
 
@@ -79,7 +111,7 @@ def detections_message(
     return new("vision_msgs/Detection2DArray", header=header, detections=detections)
 
 
-def image_message(new: MessageFactory, pixels: np.ndarray, header: Any) -> Any:
+def image_message(new: MessageFactory, pixels: np.ndarray, header: Any, encoding: str = "") -> Any:
     # Not cv_bridge, whose import fails beside numpy 2 on Humble and Jazzy.
     height, width = pixels.shape[:2]
     return new(
@@ -87,10 +119,21 @@ def image_message(new: MessageFactory, pixels: np.ndarray, header: Any) -> Any:
         header=header,
         height=height,
         width=width,
-        encoding=_ENCODINGS[pixels.dtype.name, pixels.ndim],
+        encoding=encoding or _ENCODINGS[pixels.dtype.name, pixels.ndim],
         step=pixels.nbytes // height,
         data=_octets(pixels),
     )
+
+
+def label_info_message(
+    new: MessageFactory, labels: Sequence[str], min_score: float, stamp: Any
+) -> Any:
+    classes = [
+        new("vision_msgs/VisionClass", class_id=index, class_name=label)
+        for index, label in enumerate(dict.fromkeys(labels))
+    ]
+    header = new("std_msgs/Header", stamp=stamp)
+    return new("vision_msgs/LabelInfo", header=header, class_map=classes, threshold=min_score)
 
 
 def no_markers(new: MessageFactory, header: Any) -> Any:
@@ -106,9 +149,7 @@ def cloud_header(new: MessageFactory, header: Any, frame: CloudFrame) -> Any:
 def _detection(
     new: MessageFactory, tracked: TrackedDetection, geometry: FrameGeometry | None, header: Any
 ) -> Any:
-    result = new("vision_msgs/ObjectHypothesisWithPose")
-    result.hypothesis.class_id = tracked.detection.label
-    result.hypothesis.score = float(tracked.detection.score)
+    result = _hypothesis(new, tracked.detection.label, tracked.detection.score)
     if tracked.position is None or geometry is None:
         # The pose cannot be left out. sensor_msgs/Imu marks a missing value in this way.
         result.pose.covariance[0] = -1.0
@@ -120,6 +161,63 @@ def _detection(
     message.bbox.center.position.y = y + height / 2
     message.bbox.size_x, message.bbox.size_y = width, height
     return message
+
+
+def _hypothesis(new: MessageFactory, label: str, score: float) -> Any:
+    result = new("vision_msgs/ObjectHypothesisWithPose")
+    result.hypothesis.class_id, result.hypothesis.score = label, float(score)
+    return result
+
+
+def _objects(
+    new: MessageFactory, objects: Sequence[RememberedObject], frame: CloudFrame | None, header: Any
+) -> Any:
+    if frame is None:
+        return None
+    header = cloud_header(new, header, frame)
+    detections = [_object(new, one, frame, header) for one in objects]
+    return new("vision_msgs/Detection3DArray", header=header, detections=detections)
+
+
+def _object(new: MessageFactory, one: RememberedObject, frame: CloudFrame, header: Any) -> Any:
+    pose, size = _pose_and_size(new, one, frame)
+    covariance = np.diag([0, 0, (_HEIGHT_ERROR * one.size[2]) ** 2, *_ATTITUDE_VARIANCES])
+    covariance[:2, :2] = one.covariance
+    turn = np.zeros((6, 6))
+    turn[:3, :3] = turn[3:, 3:] = frame.pose[:3, :3]
+    result = _hypothesis(new, one.label, one.score)
+    result.pose.pose, result.pose.covariance = pose, (turn @ covariance @ turn.T).ravel()
+    box = new("vision_msgs/BoundingBox3D", center=pose, size=size)
+    return new("vision_msgs/Detection3D", header=header, id=str(one.id), results=[result], bbox=box)
+
+
+def _pose_and_size(
+    new: MessageFactory, one: RememberedObject, frame: CloudFrame
+) -> tuple[Any, Any]:
+    cos, sin = math.cos(one.heading), math.sin(one.heading)
+    axes = frame.pose[:3, :3] @ [[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]
+    x, y, z, w = Rotation.from_matrix(axes).as_quat().tolist()
+    pose = new(
+        "geometry_msgs/Pose",
+        position=_point(new, frame.points(np.array([one.centre]))[0]),
+        orientation=new("geometry_msgs/Quaternion", x=x, y=y, z=z, w=w),
+    )
+    return pose, _point(new, one.size, "geometry_msgs/Vector3")
+
+
+def _scan(new: MessageFactory, found: scan.Scan | None, header: Any) -> Any:
+    if found is None:
+        return None
+    return new(
+        "sensor_msgs/LaserScan",
+        header=new("std_msgs/Header", stamp=header.stamp, frame_id=found.frame_id),
+        angle_min=scan.ANGLE_MIN,
+        angle_max=scan.ANGLE_MIN + (scan.N_RAYS - 1) * scan.ANGLE_STEP,
+        angle_increment=scan.ANGLE_STEP,
+        range_min=scan.RANGE_MIN,
+        range_max=scan.RANGE_MAX,
+        ranges=array("f", found.ranges.astype(np.float32).tobytes()),
+    )
 
 
 def _cloud(
@@ -144,7 +242,7 @@ def _cloud(
 
 
 def _markers(new: MessageFactory, result: FrameResult, header: Any) -> Any:
-    """Each object's footprint and label, and the label of each other detection with a position."""
+    """Each object's footprint, box and label, and the label of other detections with a position."""
     frame, geometry = result.cloud_frame, result.geometry
     if frame is None or geometry is None:
         return None
@@ -163,6 +261,7 @@ def _markers(new: MessageFactory, result: FrameResult, header: Any) -> Any:
         seen = one.state is ObjectState.IN_VIEW
         colour, namespace = (_IN_VIEW, "footprint") if seen else (_REMEMBERED, "remembered")
         add(_outline(new, namespace, one, frame), one.id, colour)
+        add(_box(new, one, frame), one.id, colour | {"a": 0.25})
         text = f"{one.label} #{one.id}" + ("" if seen else f", {one.state.value}")
         if tracked := in_view.pop(one.id, None):
             text = tracked.caption + " distance unknown" * (tracked.position is None)
@@ -184,15 +283,21 @@ def _outline(new: MessageFactory, namespace: str, one: RememberedObject, frame: 
     return marker
 
 
+def _box(new: MessageFactory, one: RememberedObject, frame: CloudFrame) -> Any:
+    """As in `objects`, for which stock rviz has no display."""
+    pose, size = _pose_and_size(new, one, frame)
+    return new(_MARKER, ns="box", type=_CUBE, pose=pose, scale=size)
+
+
 def _label(new: MessageFactory, namespace: str, text: str, where: np.ndarray) -> Any:
     marker = new(_MARKER, ns=namespace, type=_TEXT_VIEW_FACING, text=text)
     marker.pose.position, marker.scale.z = _point(new, where), 0.12
     return marker
 
 
-def _point(new: MessageFactory, point: np.ndarray) -> Any:
+def _point(new: MessageFactory, point: Iterable[float], kind: str = "geometry_msgs/Point") -> Any:
     x, y, z = map(float, point)
-    return new("geometry_msgs/Point", x=x, y=y, z=z)
+    return new(kind, x=x, y=y, z=z)
 
 
 def _octets(values: np.ndarray) -> array:

@@ -75,6 +75,12 @@ class PictureHealth:
         rows, columns = self._overlaps(box)
         return bool(rows @ ((self.recent or self).regions == Region.USABLE) @ columns > 0.8)
 
+    def is_usable(self, pixels: np.ndarray) -> np.ndarray:
+        """For each of (n, 2) pixels; one outside the image counts as the nearest inside."""
+        rows = (pixels[:, 1] * _ROWS // self._shape[0]).clip(0, _ROWS - 1)
+        columns = (pixels[:, 0] * _COLUMNS // self._shape[1]).clip(0, _COLUMNS - 1)
+        return self.regions[rows, columns] == Region.USABLE
+
     def is_frozen(self, box: PixelBox) -> bool:
         """Whether a detection in this box is of an earlier moment."""
         rows, columns = self._overlaps(box)

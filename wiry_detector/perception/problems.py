@@ -25,6 +25,7 @@ class Problem(Enum):
     ODOMETRY_RESET = ("obstacles", "ERROR", "odometry was reset")
     ODOMETRY_JUMP = ("obstacles", "ERROR", "odometry jumped")
     NO_SCAN = ("obstacles", "WARN", "scan not used")
+    NO_BASE = ("obstacles", "WARN", "no ~/scan")
     NO_DEPTH = ("obstacles", "WARN", "depth not used")
     NOT_RANGED = ("obstacles", "WARN", "cautious obstacle")
     NOT_JUDGED = ("obstacles", "WARN", "obstacle kept unseen")

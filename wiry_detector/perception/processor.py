@@ -48,7 +48,7 @@ class FrameProcessor:
         outputs: Collection[str] = (),
         on_tracked: Callable[[list[TrackedDetection]], None] | None = None,
     ) -> FrameResult:
-        """Computes a cloud only if `outputs` names it, and calls `on_tracked` before any long wait.
+        """Computes clouds and the scan only if in `outputs`; calls `on_tracked` before a long wait.
 
         Raises InputError for an image that cannot be decoded.
         """
@@ -67,7 +67,7 @@ class FrameProcessor:
 
         pose = geometry and geometry.pose
         health = self._monitor.update(image, frame.stamp, pose.camera if pose else None)
-        memory, viewpoint, cloud_frame = self.memory, None, None
+        memory, viewpoint, look, cloud_frame = self.memory, None, None, None
         events: list[ObjectEvent] = []
         if geometry and (pose or self._clock.now - self._placed_at > _ODOMETRY_GAP):
             viewpoint = self.memory.odometer.viewpoint(geometry)
@@ -83,17 +83,23 @@ class FrameProcessor:
         if on_tracked:
             on_tracked(tracked)
 
-        obstacles = clearing = None
+        obstacles = clearing = scan = None
         # Silence stops a blind robot, where a cloud would tell it that nothing else is there.
         if cloud_frame and not (health.fault and health.blind):
             if "obstacles" in outputs:
                 obstacles = cloud_frame.points(memory.obstacles())
             if "clearing" in outputs and viewpoint:
                 clearing = cloud_frame.points(memory.clearing())
+            if "scan" in outputs and look:
+                scan = memory.scanner.scan(frame.stamp, look, found, memory.objects)
+        object_frame = cloud_frame
+        if viewpoint and viewpoint.anchored:
+            object_frame = CloudFrame(*memory.odometer.fixed_frame())
         accepted = Detections((one.detection for one in tracked), unfiltered.frame_shape)
         return FrameResult(
             *(settings, image, health, unfiltered, accepted, tracked, geometry, viewpoint),
             *(memory.objects, tuple(events), cloud_frame, obstacles, clearing),
+            *(scan, object_frame, self.detector.labels, tuple(outputs)),
         )
 
     def detect(self, image: np.ndarray) -> Detections:

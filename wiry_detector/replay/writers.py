@@ -70,6 +70,7 @@ class McapResultWriter(ResultWriter):
     def __init__(self, path: Path, outputs: Collection[str]) -> None:
         self._mcap, self.outputs = McapWriter(path), outputs
         self._transforms: dict[str, Any] = {}
+        self._has_begun = False
 
     def add(self, frame: DecodedFrame, result: FrameResult) -> None:
         header, recorded = frame.raw.header, frame.raw.recorded
@@ -84,8 +85,10 @@ class McapResultWriter(ResultWriter):
         for message in frame.moving_transforms:
             self._mcap.add("/tf", message, recorded)
         for name, topic in OUTPUTS.items():
-            if name in self.outputs and (message := topic.build(new, result, header)) is not None:
-                self._mcap.add(f"/{NODE}/{name}", message, recorded)
+            due = name in self.outputs and not (topic.latched and self._has_begun)
+            if due and (message := topic.build(new, result, header)) is not None:
+                self._mcap.add(f"/{NODE}/{name}", message, recorded, topic.latched)
+        self._has_begun = True
 
     def close(self, **sections: object) -> None:
         self._mcap.close()

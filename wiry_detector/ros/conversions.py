@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -27,8 +28,13 @@ def image_message(pixels: np.ndarray, header: Header) -> Image:
     return output_messages.image_message(new, pixels, header)
 
 
-# Name: class and queue depth.
+def _qos(topic: output_messages.OutputTopic) -> QoSProfile:
+    kept = DurabilityPolicy.TRANSIENT_LOCAL if topic.latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=topic.queue_depth, durability=kept)
+
+
+# Name: class and QoS.
 TOPICS = {
-    name: (message_class(topic.message_type), topic.queue_depth)
+    name: (message_class(topic.message_type), _qos(topic))
     for name, topic in output_messages.OUTPUTS.items()
 }

@@ -19,6 +19,7 @@ from wiry_detector.perception.output_messages import (
     OUTPUTS,
     cloud_header,
     detections_message,
+    label_info_message,
     no_markers,
 )
 from wiry_detector.perception.problems import Problem
@@ -31,7 +32,7 @@ from wiry_detector.ros.live_geometry import LiveGeometry
 from wiry_detector.ros.transform_listener import TransformListener
 
 # These need depth only where something is detected.
-_IMAGE_OUTPUTS = {"detections", "mask", "debug_image"}
+_IMAGE_OUTPUTS = {"detections", "mask", "instances", "debug_image"}
 # What OpenCV starts with already heeds the CPU quota and OPENCV_FOR_THREADS_NUM.
 _MAX_OPENCV_THREADS = cv2.getNumThreads()
 
@@ -73,6 +74,10 @@ class Pipeline:
             processor.detector.min_score = settings.min_score
             processor.settings = settings
             cv2.setNumThreads(min(settings.threads, _MAX_OPENCV_THREADS))
+        labels, now = processor.detector.labels, self._clock.now().to_msg()
+        self._publishers.latch(
+            "label_info", label_info_message(new, labels, settings.min_score, now)
+        )
 
     def start(self) -> None:
         self._pending, self._running = None, True
@@ -160,12 +165,16 @@ class Publishers:
         # Reliable suits every subscriber, and each event handler would slow the executor.
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         self._publishers = {
-            name: node.create_publisher(kind, f"~/{name}", depth, event_callbacks=quiet)
-            for name, (kind, depth) in TOPICS.items()
+            name: node.create_publisher(kind, f"~/{name}", qos, event_callbacks=quiet)
+            for name, (kind, qos) in TOPICS.items()
         }
 
     def wanted(self, name: str) -> bool:
-        return self._publishers[name].get_subscription_count() > 0
+        """Whether each frame must give this output."""
+        return not OUTPUTS[name].latched and self._publishers[name].get_subscription_count() > 0
+
+    def latch(self, name: str, message: object) -> None:
+        self._publishers[name].publish(message)
 
     def publish(self, name: str, build: Callable[[], object]) -> None:
         """Builds the message only if someone listens. `build` may return None for no message."""

@@ -19,7 +19,9 @@ from wiry_detector.io.recordings.recording import Topics
 from wiry_detector.io.recordings.storage import Topic, topic_name
 from wiry_detector.io.transform_topics import transform_topics
 
-_OWN_OUTPUTS = ("/wiry_detector/mask", "/wiry_detector/debug_image", "/wiry_detector/instances")
+_OWN_OUTPUTS = tuple(
+    f"/wiry_detector/{name}" for name in ("mask", "debug_image", "instances", "scan")
+)
 _TRANSPORT = re.compile(r"(?<=.)/(compressed|compressedDepth|zstd|ffmpeg|foxglove|h26[45])$")
 # A recorder starts its topics one by one, so a camera's transports differ by a few messages.
 _NEARLY_ALL = 0.9
@@ -50,6 +52,7 @@ class TopicChoice:
         self._infos = sorted(name for name, kind in kinds.items() if kind == CAMERA_INFO)
         self._transforms = [name for name, kind in kinds.items() if kind == TRANSFORMS]
         self._scans = [name for name, kind in kinds.items() if kind == SCAN]
+        self._scans = [name for name in self._scans if not name.endswith(_OWN_OUTPUTS)]
         self._contents = {name: _content(name, first(name)) for name in self._images}
         self._depths = [name for name in self._images if self._contents[name] is _Content.DEPTH]
         self.cameras = [
