@@ -10,7 +10,7 @@ import numpy as np
 
 from wiry_detector.detections import Detection, Detections
 from wiry_detector.errors import InputError
-from wiry_detector.methods.base.engine import DefaultHeights, Heights, Model
+from wiry_detector.methods.base.engine import DefaultHeights, Engine, Heights, Model
 from wiry_detector.methods.base.nms import suppress_by_mask
 from wiry_detector.methods.base.pyramid import DEFAULT_SHARES, MIN_HEIGHT
 from wiry_detector.methods.model_file import load_models
@@ -78,6 +78,9 @@ class Detector:
         """Compile or load every kernel now, so that the first frame is as quick as the rest."""
         for _, engine, _ in self._engines:
             engine.warm_up()
+
+    def engine_of(self, model: Model) -> Engine:
+        return next(engine for _, engine, own in self._engines if own[0].method == model.method)
 
     def close(self) -> None:
         """Stop the extra threads."""

@@ -151,6 +151,17 @@ def test_each_phase_drops_clutter_faster_than_the_object(model):
     assert wrong_place[-1] < objects[-1] / 2
 
 
+def test_counting_the_learned_phases_does_not_search_the_frame_again(monkeypatch):
+    (image, found), detector = ladder(), Detector.load("ladder")
+    metrics = PhaseMetrics(inspector_for(detector))
+    alone = edges_kept(image, found.mask, found.box, model="ladder")
+    labels = labelled(thing(found.box, runs(found.mask.astype(np.uint8))), shape=image.shape[:2])
+    detector.detect(image)
+    monkeypatch.setattr(detector.engine_of(detector.models[0]), "detect", None)
+    metrics.add(image, GroundTruth(labels, ["ladder"]))
+    assert metrics.kept() == alone
+
+
 def test_a_turned_camera_keeps_the_same_edges():
     image, found = ladder()
     x, y, width, height = found.box

@@ -52,7 +52,8 @@ class GroundTruth:
         return one.box[2 if self._quarter_turns % 2 else 3]
 
     def upright(self, pixels: np.ndarray) -> np.ndarray:
-        return np.require(np.rot90(pixels, -self._quarter_turns), requirements=["C", "W"])
+        turned = np.rot90(pixels, -self._quarter_turns) if self._quarter_turns else pixels
+        return np.require(turned, requirements=["C", "W"])
 
     def labelled_area(self) -> np.ndarray:
         """Everything that is not clutter: all masks, and the boxes that have none."""

@@ -23,6 +23,7 @@ from wiry_detector.kernels.int8.tiles import INSTRUCTIONS
 from wiry_detector.methods.base.engine import in_range
 from wiry_detector.methods.base.pyramid import OCTAVE
 from wiry_detector.methods.learned.close_look import SIDE
+from wiry_detector.methods.learned.engine import LearnedEngine
 from wiry_detector.methods.learned.model import LearnedModel
 from wiry_detector.methods.learned.search import Finding, LearnedSearch, input_shape
 
@@ -34,7 +35,6 @@ class LearnedInspector:
 
     def __init__(self, detector: Detector) -> None:
         self._detector, self._model = detector, cast(LearnedModel, detector.models[0])
-        self._search: LearnedSearch | None = None
 
     def facts(self) -> Facts:
         cascade, (rows, cols) = self._model.cascade, self._input_shape(USUAL_FRAME)
@@ -76,7 +76,7 @@ class LearnedInspector:
         check_pixel(pixel, frame)
         check_level(level, len(self._model.cascade.heads))
         detections, search = self._detector.detect(frame), self._search_for(frame)
-        levels = trace_levels(search, frame)
+        levels = trace_levels(search)
         votes = search.second_phase([one.survivors for one in levels])
         findings = sorted(map(search.look, search.aggregate(votes)), key=lambda one: -one.log_odds)
         proposals = [self._judged(one, detections) for one in findings]
@@ -88,7 +88,7 @@ class LearnedInspector:
     def survivors(self, frame: np.ndarray) -> list[LevelSurvivors]:
         """Any level may find an object, so all are laid over the finest. The second phase keeps
         the cells that vote for a reported class."""
-        levels = trace_levels(self._search_for(frame), frame)
+        levels = trace_levels(self._search_for(frame))
         finest = min(levels, key=lambda level: level.stride)
         rows, cols = finest.survivors.shape
         left = np.zeros((3, rows, cols), bool)
@@ -120,10 +120,8 @@ class LearnedInspector:
         return input_shape(frame_shape, self._model.cascade.input_pixels, heights)
 
     def _search_for(self, frame: np.ndarray) -> LearnedSearch:
-        shape = frame.shape[0], frame.shape[1]
-        if not self._search or self._search.frame_shape != shape:
-            self._search = LearnedSearch(self._model.cascade, shape, self._input_shape(shape))
-        return self._search
+        engine = cast(LearnedEngine, self._detector.engine_of(self._model))
+        return engine.search_of(frame, self._detector.heights_for((frame.shape[0], frame.shape[1])))
 
     def _reported(self) -> list[int]:
         return list(map(self._model.cascade.classes.index, self._model.labels))

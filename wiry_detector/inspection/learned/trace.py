@@ -57,9 +57,8 @@ class LearnedTrace:
     pixel: Pixel
 
 
-def trace_levels(search: LearnedSearch, frame: np.ndarray) -> list[LevelCells]:
-    search.load(frame)
-    survivors, cascade = search.first_phase(), search.cascade
+def trace_levels(search: LearnedSearch) -> list[LevelCells]:
+    survivors, cascade = search.survivors(), search.cascade
     to_frame = np.divide(search.frame_shape, search.shape)[::-1]
     levels = []
     for number, stride in enumerate(cascade.strides):

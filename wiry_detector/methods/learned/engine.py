@@ -35,6 +35,7 @@ class LearnedEngine:
         }
         self._searches: list[LearnedSearch] = []
         self._prepared_for: tuple[tuple[int, int], Heights, type] | None = None
+        self._last_frame: np.ndarray | None = None
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
         shape, least = (frame.shape[0], frame.shape[1]), logit(min_score)
@@ -53,7 +54,14 @@ class LearnedEngine:
             self._stopwatch.lap("close look")
             detections += [_detection(one, search) for one in findings if one.log_odds >= least]
             self._stopwatch.lap("masks")
+        self._last_frame = frame
         return detections
+
+    def search_of(self, frame: np.ndarray, heights: Heights) -> LearnedSearch:
+        """For inspection: the first model's results. The last frame is not searched again."""
+        if frame is not self._last_frame:
+            self.detect(frame, heights, 1)
+        return self._searches[0]
 
     def warm_up(self) -> None:
         for cascade in self._passes:

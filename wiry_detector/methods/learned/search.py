@@ -104,6 +104,9 @@ class LearnedSearch:
     def first_phase(self) -> list[np.ndarray]:
         """For each level, the cells that survive."""
         self._trunk.run(*self.shape)
+        return self.survivors()
+
+    def survivors(self) -> list[np.ndarray]:
         levels = zip(self._objectness, self._thresholds, strict=True)
         return [objectness >= threshold for objectness, threshold in levels]
 
