@@ -10,6 +10,7 @@ from wiry_detector.methods.base import boxes
 from wiry_detector.methods.base.engine import Heights, in_range
 from wiry_detector.methods.base.nms import ScoredBox, non_max_suppression
 from wiry_detector.methods.base.pyramid import Pyramid, Span
+from wiry_detector.methods.base.shape_cache import ShapeCache
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
@@ -50,30 +51,28 @@ class PyramidSearch(Generic[LevelT, ProposalT]):
     ) -> None:
         self.searchers, self._workers = searchers, workers
         searchers[0].stopwatch = stopwatch
-        self._prepared_for: tuple[tuple[int, int], Heights] | None = None
+        self._buffers: ShapeCache[tuple[Pyramid, list[LevelT]]] = ShapeCache()
 
     def run(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[RefinedBox]:
         shape = frame.shape[0], frame.shape[1]
-        self._prepare(shape, heights)
-        self._pyramid.load(frame)
+        pyramid, levels = self._buffers.get(shape, heights, lambda: self._prepare(shape, heights))
+        pyramid.load(frame)
         searchers = self.searchers
 
         def search(level: int, thread: int) -> list[ProposalT]:
-            image = self._pyramid.image(level)
+            image = pyramid.image(level)
             searchers[thread].stopwatch.lap("pyramid")
-            return searchers[thread].search(self._levels[level], image, shape)
+            return searchers[thread].search(levels[level], image, shape)
 
-        by_level = self._workers.map(search, range(len(self._levels)))
+        by_level = self._workers.map(search, range(len(levels)))
         candidates = [c for found in by_level for c in found if in_range(c.box, shape, heights)]
         candidates = [c for c in non_max_suppression(candidates) if c.score >= min_score]
         return self._workers.map(lambda job, n: searchers[n].refine(job), candidates)
 
-    def _prepare(self, shape: tuple[int, int], heights: Heights) -> None:
-        if self._prepared_for != (shape, heights):
-            searcher = self.searchers[0]
-            self._pyramid = Pyramid(shape, *heights, searcher.span)
-            self._levels = [searcher.new_level(level_shape) for level_shape in self._pyramid.shapes]
-            self._prepared_for = shape, heights
+    def _prepare(self, shape: tuple[int, int], heights: Heights) -> tuple[Pyramid, list[LevelT]]:
+        searcher = self.searchers[0]
+        pyramid = Pyramid(shape, *heights, searcher.span)
+        return pyramid, [searcher.new_level(level_shape) for level_shape in pyramid.shapes]
 
 
 class PyramidEngine:

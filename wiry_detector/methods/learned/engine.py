@@ -6,6 +6,7 @@ import numpy as np
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base.engine import DefaultHeights, Heights, in_range
+from wiry_detector.methods.base.shape_cache import ShapeCache
 from wiry_detector.methods.learned.model import LearnedModel
 from wiry_detector.methods.learned.search import (
     GRID,
@@ -33,15 +34,13 @@ class LearnedEngine:
             group[0].cascade: {label for model in group for label in model.labels}
             for group in groups.values()
         }
-        self._searches: list[LearnedSearch] = []
-        self._prepared_for: tuple[tuple[int, int], Heights, type] | None = None
+        self._searches: ShapeCache[list[LearnedSearch]] = ShapeCache()
         self._last_frame: np.ndarray | None = None
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
         shape, least = (frame.shape[0], frame.shape[1]), logit(min_score)
         any_height, detections = isinstance(heights, DefaultHeights), []
-        self._prepare(shape, heights)
-        for search in self._searches:
+        for search in self._searches_for(shape, heights):
             classes, reported = search.cascade.classes, self._passes[search.cascade]
             proposals = [
                 one
@@ -61,7 +60,7 @@ class LearnedEngine:
         """For inspection: the first model's results. The last frame is not searched again."""
         if frame is not self._last_frame:
             self.detect(frame, heights, 1)
-        return self._searches[0]
+        return self._searches_for((frame.shape[0], frame.shape[1]), heights)[0]
 
     def warm_up(self) -> None:
         for cascade in self._passes:
@@ -70,15 +69,15 @@ class LearnedEngine:
             search.aggregate(search.second_phase([cells | True for cells in search.first_phase()]))
             search.look(Proposal(0, np.array([4.0, 4.0, 28.0, 28.0]), 0, 0, 0))
 
-    def _prepare(self, shape: tuple[int, int], heights: Heights) -> None:
-        if self._prepared_for != (shape, heights, type(heights)):
-            self._searches = [
-                LearnedSearch(
-                    one, shape, input_shape(shape, one.input_pixels, heights), self._workers.threads
-                )
+    def _searches_for(self, shape: tuple[int, int], heights: Heights) -> list[LearnedSearch]:
+        def make() -> list[LearnedSearch]:
+            threads = self._workers.threads
+            return [
+                LearnedSearch(one, shape, input_shape(shape, one.input_pixels, heights), threads)
                 for one in self._passes
             ]
-            self._prepared_for = shape, heights, type(heights)
+
+        return self._searches.get(shape, heights, make)
 
 
 def _detection(finding: Finding, search: LearnedSearch) -> Detection:

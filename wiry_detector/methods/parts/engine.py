@@ -8,6 +8,7 @@ import numpy as np
 
 from wiry_detector.detections import Detection
 from wiry_detector.methods.base.engine import DefaultHeights, Heights
+from wiry_detector.methods.base.shape_cache import ShapeCache
 from wiry_detector.methods.parts import search
 from wiry_detector.methods.parts.model import PartsModel
 from wiry_detector.methods.parts.window import CELL, Planes, cell_shape
@@ -36,19 +37,20 @@ class PartsEngine:
         self, models: Sequence[PartsModel], workers: Workers, stopwatch: Stopwatch
     ) -> None:
         self._models, self._workers, self._stopwatch = models, workers, stopwatch
-        self._planes: dict[tuple[object, ...], Planes] = {}
+        self._planes: ShapeCache[dict[tuple[object, ...], Planes]] = ShapeCache()
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
         shape = frame.shape[0], frame.shape[1]
-        spare, self._planes = self._planes, {}
+        planes, loaded = self._planes.get(shape, heights, dict), set()
         detections = []
         for model in self._models:
             scored = []
             for scale in search_scales(model, shape, heights):
-                if (key := (model.window, cell_shape(shape, scale))) not in self._planes:
-                    self._planes[key] = (spare.get(key) or Planes(*key)).load(frame)
+                if (key := (model.window, cell_shape(shape, scale))) not in loaded:
+                    planes[key] = (planes.get(key) or Planes(*key)).load(frame)
+                    loaded.add(key)
                 self._stopwatch.lap("channels")
-                scored += self._search(model, self._planes[key], shape, scale)
+                scored += self._search(model, planes[key], shape, scale)
             accepted = [point for point in scored if expit(point.log_odds) >= min_score]
             detections += [
                 _detection(model, point, shape) for point in best_points(model, accepted)
