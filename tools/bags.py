@@ -77,11 +77,12 @@ def odometry(stamp, x):
     return new("tf2_msgs/TFMessage", transforms=[pose])
 
 
-def pictures(images, start=START, topic=IMAGE):
+def pictures(images, start=START, topic=IMAGE, codec=None):
     """One camera topic and nothing else."""
     for index, pixels in enumerate(images):
         stamp = start + index * PERIOD
-        yield Message(topic, stamp + DELAY, image(pixels, stamp))
+        message = compressed(pixels, stamp, codec) if codec else image(pixels, stamp)
+        yield Message(topic, stamp + DELAY, message)
 
 
 def clip_messages(count, start=START, depth=True):

@@ -1,54 +1,100 @@
-"""Times `wiry detect` on bags of raw 640x480 frames. Run it on an idle machine."""
+"""Times replay to JSON beside decoding and detecting alone, and two jobs beside one.
 
+Start-up is left out. The jobs are timed by the clock, so they need an idle machine.
+"""
+
+import multiprocessing
 import os
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import redirect_stderr
+from functools import partial
 from io import StringIO
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from tools.bags import CLIP, clip_frames, clip_messages, pictures, write_bag
+from tools.bags import pictures, write_bag
 from tools.bench import MODELS, image_limit, load_detector, print_title, processor
+from tools.bench.scoring import recorded_frames
 from tools.measuring import report
+from tools.settings import data
 from wiry_detector import Detector
 from wiry_detector.cli.main import app
+from wiry_detector.io.messages import decode_depth
+from wiry_detector.io.recordings.opening import open_recording
+from wiry_detector.io.recordings.recording import AuxiliaryMessage, Frame, Topics
+from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.replay.job import ReplayJob, load_config, run_job
 
 N_TURNS = 3
+RECORDINGS = "corridor_robot", "office_robot", "lab_rgbd", "kitchen_rgbd"
+Work = Callable[[], object]
 
 
-def frame_rates(detector: Detector, images: list[np.ndarray], bag: Path) -> np.ndarray:
-    """Bare detection and replay take turns in this process, on the same frames."""
+def in_turns(clock: Callable[[], float], *works: Work) -> np.ndarray:
+    """The median seconds of each."""
+    seconds = np.empty((N_TURNS, len(works)))
+    for turn, number in np.ndindex(seconds.shape):
+        start = clock()
+        works[number]()
+        seconds[turn, number] = clock() - start
+    return np.median(seconds, axis=0)
+
+
+def read_messages(bag: Path) -> list[Frame | AuxiliaryMessage]:
+    with open_recording(bag) as recording:
+        return list(recording.messages())
+
+
+def decode_and_detect(detector: Detector, messages: list[Frame | AuxiliaryMessage]) -> None:
+    for one in messages:
+        if isinstance(one, Frame):
+            detector.detect(one.pixels())
+        elif one.input == "depth":
+            decode_depth(one.message)
+
+
+def report_share(name: str, detector: Detector, bag: Path, output: Path) -> None:
+    messages, config = read_messages(bag), load_config(MODELS, NodeSettings(), Topics(), None)
+    replay = partial(run_job, config, ReplayJob(bag, name, output))
+    n_frames, alone = replay().frames, partial(decode_and_detect, detector, messages)
+    bare, replayed = in_turns(time.process_time, alone, replay)
+    report(f"{name}: frames a CPU second", n_frames / replayed)
+    report("  share of the rate of decoding and detecting alone", bare / replayed)
+
+
+def replay_folder(folder: Path, n_jobs: int) -> None:
     models = [word for model in MODELS for word in ("-m", model)]
-    seconds = []
-    for _ in range(N_TURNS):
-        start = time.perf_counter()
-        for image in images:
-            detector.detect(image)
-        middle = time.perf_counter()
-        with redirect_stderr(StringIO()):
-            app(["detect", str(bag), *models, "-o", f"{bag}.json"], standalone_mode=False)
-        seconds.append((middle - start, time.perf_counter() - middle))
-    return len(images) / np.median(seconds, axis=0)
+    with redirect_stderr(StringIO()):
+        command = ["detect", str(folder), *models, "-o", f"{folder}.json", "-j", str(n_jobs)]
+        app(command, standalone_mode=False)
+
+
+def twice_at_once(work: Work) -> None:
+    other = multiprocessing.get_context("fork").Process(target=work)
+    other.start()
+    work()
+    other.join()
 
 
 def main(folder: Path) -> None:
-    count, detector = image_limit(__doc__, default=2 * len(CLIP)), load_detector()
-    detector.warm_up()
-    frames = clip_frames(min(count, len(CLIP)))
-    images = [frames[number % len(frames)].image for number in range(count)]
-    bags = {
-        "images only": write_bag(folder / "plain", pictures(images)),
-        "with depth and distances": write_bag(folder / "depth", clip_messages(count)),
-    }
+    count, detector = image_limit(__doc__, default=400), load_detector()
+    images = list(islice(cycle(recorded_frames("office_robot", count)), count))
+    bag, _ = (write_bag(folder / "fleet" / name, pictures(images, codec="jpg")) for name in "ab")
     os.sync()
-    print_title("Replay to JSON")
-    print(f"{processor()}; {count} frames of the built-in clip")
-    for name, bag in bags.items():
-        alone, replayed = frame_rates(detector, images, bag)
-        report(f"{name}: frames a second", replayed)
-        report("  share of the detector's own rate", replayed / alone)
+    print_title("Replay of JPEG bags to JSON")
+    print(processor())
+    report_share(f"{count} frames and nothing else", detector, bag, folder / "found.json")
+    for name in RECORDINGS:
+        report_share(name, detector, data("recordings", f"{name}.mcap"), folder / "found.json")
+    alone = partial(decode_and_detect, detector, read_messages(bag))
+    jobs = (partial(replay_folder, bag.parent, n_jobs) for n_jobs in (1, 2))
+    one, two, bare, both = in_turns(time.perf_counter, *jobs, alone, partial(twice_at_once, alone))
+    report(f"Two bags of {count} frames, two jobs: times the rate of one", one / two)
+    report("  two processes that only decode and detect", 2 * bare / both)
 
 
 if __name__ == "__main__":

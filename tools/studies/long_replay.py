@@ -1,4 +1,4 @@
-"""`wiry detect` on long bags and on several at once. It needs an idle machine and 5 GB free."""
+"""`wiry detect` on long bags. It needs an idle machine and 5 GB free."""
 
 import os
 import subprocess
@@ -7,8 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from tools.bags import CLIP, START, clip_messages, write_bag
-from tools.measuring import report
+from tools.bags import CLIP, clip_messages, write_bag
+from tools.measuring import WIRY, report
 
 N_SHORT = 2 * len(CLIP)
 # A child's peak memory counts that of the process that forked it, so a small one does it.
@@ -21,7 +21,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def command(*arguments: object) -> tuple[float, float]:
     """The seconds and the peak megabytes of the whole command, its start included."""
-    wiry = [sys.executable, "-m", "wiry_detector.cli.main", "detect", "-m", "ladder"]
+    wiry = [*WIRY, "detect"]
     start = time.perf_counter()
     kilobytes = subprocess.check_output(
         [sys.executable, "-c", MEASURE, *wiry, *map(str, arguments)]
@@ -39,16 +39,6 @@ def main(folder: Path) -> None:
         report("  peak MB", many[1])
         report(f"  times the time of {N_SHORT} frames", many[0] / few[0])
         report("  times their memory", many[1] / few[1])
-    (folder / "out.mcap").unlink()
-
-    for number in range(4):
-        write_bag(folder / "fleet" / f"run{number}", clip_messages(450, START + number * 10**12))
-    os.sync()
-    for _ in range(3):  # one pair is at the mercy of the disk and of the machine's drift
-        one, two = (command(folder / "fleet", "-o", folder / f"{n}.json", "-j", n) for n in (1, 2))
-        report("four bags of 450 frames, two jobs: times the rate of one", one[0] / two[0])
-    same = (folder / "1.json").read_bytes() == (folder / "2.json").read_bytes()
-    report("  the same bytes", same)
 
 
 if __name__ == "__main__":

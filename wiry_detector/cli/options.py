@@ -77,6 +77,8 @@ def load_detector(
     import cv2
 
     from wiry_detector.detector import Detector
+    from wiry_detector.util.allocator import reuse_freed_memory
 
+    reuse_freed_memory()
     cv2.setNumThreads(1)  # or OpenCV would use every core, whatever --threads says
     return Detector.load(models, threads, heights, min_score)

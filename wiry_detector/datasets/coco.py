@@ -29,14 +29,13 @@ def annotation_entry(found: Detection) -> Entry:
 def _run_lengths(found: Detection) -> str:
     """Worked out from the patch alone, as the whole frame's mask would take far longer."""
     (left, top), (height, width) = found.origin, found.frame_shape
-    # The patch's columns in a row, each with an empty pixel at either end.
-    stride = found.patch.shape[0] + 2
-    columns = np.zeros((found.patch.shape[1], stride), bool)
-    columns[:, 1:-1] = found.patch.T
-    flat = columns.ravel()
-    at = (flat[1:] != flat[:-1]).nonzero()[0]
-    changes = at + at // stride * (height - stride) + (left * height + top)
-    if stride - 2 == height:
+    n_rows, n_columns = found.patch.shape
+    # Runs go down the columns. Sorting their ends is quicker than transposing the patch.
+    padded = np.zeros((n_rows + 2, n_columns), bool)
+    padded[1:-1] = found.patch
+    rows, columns = np.divmod((padded[1:] != padded[:-1]).ravel().nonzero()[0], n_columns)
+    changes = np.sort(columns * height + rows) + (left * height + top)
+    if n_rows == height:
         # A run that leaves one column at the bottom may go on at the top of the next.
         values, counts = np.unique(changes, return_counts=True)
         changes = values[counts == 1]

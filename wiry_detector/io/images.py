@@ -41,14 +41,16 @@ def read_image(path: Path, content: bytes | None = None, least_side: int = 0) ->
         if least_side:
             stored.draft(None, (least_side, least_side))
         is_deep = stored.mode in ("RGB", "RGBA") and DEEP_SAMPLES.search(str(stored.tile))
-        image = ImageOps.exif_transpose(stored)
         if is_deep:
+            stored.load()  # which finds a cut-off file, and the orientation at a PNG's end
             return _read_deep_colour(path.read_bytes() if content is None else content, stored)
-        if image.mode == "F":
+        ImageOps.exif_transpose(stored, in_place=True)
+        if stored.mode == "F":
             raise ValueError("its pixels are floating-point, of unknown range; save 8 or 16 bits")
-        if image.mode.startswith("I"):
-            return cv2.cvtColor(to_8_bits(np.asarray(image).clip(0, None)), cv2.COLOR_GRAY2BGR)
-        return cv2.cvtColor(np.asarray(image.convert("RGB")), cv2.COLOR_RGB2BGR)
+        if stored.mode.startswith("I"):
+            return cv2.cvtColor(to_8_bits(np.asarray(stored).clip(0, None)), cv2.COLOR_GRAY2BGR)
+        colour = stored if stored.mode == "RGB" else stored.convert("RGB")
+        return cv2.cvtColor(np.asarray(colour), cv2.COLOR_RGB2BGR)
 
 
 def _read_deep_colour(content: bytes, stored: Image.Image) -> np.ndarray:
@@ -92,7 +94,8 @@ def write_overlay(path: Path, image: np.ndarray) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     exif = Image.Exif()
     exif[EXIF_SOFTWARE] = OVERLAY_MARK
-    Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB)).save(path, quality=92, exif=exif)
+    picture = Image.fromarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+    picture.save(path, quality=92, compress_level=1, exif=exif)
 
 
 def _is_overlay(path: Path) -> bool:

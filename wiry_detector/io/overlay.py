@@ -22,13 +22,18 @@ def draw(
         captions = [f"{found.label} {found.score:.2f}" for found in detections]
     zoom = max(1, round(canvas.shape[0] / 600))
     for found, caption, colour in zip(detections, captions, itertools.cycle(COLOURS)):
-        region = canvas[found.window]
-        bars = region[found.patch]
-        region[found.patch] = (1 - MASK_OPACITY) * bars + MASK_OPACITY * np.array(colour)
+        if found.patch.size:
+            _tint(canvas[found.window], found.patch, colour)
         x, y, width, height = (round(value) for value in found.box)
         cv2.rectangle(canvas, (x, y), (x + width - 1, y + height - 1), colour, zoom)
         _write_caption(canvas, caption, x, y, colour, zoom)
     return canvas
+
+
+def _tint(region: np.ndarray, mask: np.ndarray, colour: tuple[int, int, int]) -> None:
+    """Blending every pixel in OpenCV is far quicker than picking the mask's out in numpy."""
+    blend = np.column_stack([(1 - MASK_OPACITY) * np.eye(3), MASK_OPACITY * np.array(colour)])
+    cv2.copyTo(cv2.transform(region, blend), mask.view(np.uint8), region)
 
 
 def _write_caption(

@@ -24,6 +24,7 @@ from wiry_detector.replay.writers import (
     TextResultWriter,
     VideoResultWriter,
 )
+from wiry_detector.util.allocator import reuse_freed_memory
 from wiry_detector.util.protection import output_file
 
 OnFrame = Callable[[Player], None]
@@ -41,6 +42,7 @@ class ReplayConfig:
     """Those of the node's outputs that an MCAP gets."""
 
     def detector(self) -> Detector:
+        reuse_freed_memory()
         cv2.setNumThreads(1)
         settings = self.settings
         return Detector(self.models, settings.threads, settings.search_heights, settings.min_score)

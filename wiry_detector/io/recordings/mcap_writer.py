@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import yaml
-from mcap.writer import Writer
+from mcap.writer import CompressionType, Writer
 from rosbags.interfaces import Nodetype
 from rosbags.typesys import get_types_from_msg
 from rosbags.typesys.store import Typestore
@@ -25,7 +25,8 @@ _BLANKS = {"string": "", "bool": False, "float32": 0.0, "float64": 0.0}
 class McapWriter:
     def __init__(self, path: Path) -> None:
         self._file = open(path, "wb")  # noqa: SIM115
-        self._writer = Writer(self._file, chunk_size=_CHUNK_BYTES)
+        # zstd would make the overlays a fifth smaller, and take longer than detection.
+        self._writer = Writer(self._file, _CHUNK_BYTES, CompressionType.LZ4)
         self._writer.start(profile="ros2", library=f"{MCAP_MARK}, {BLANK.decode()}")
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, int] = {}
