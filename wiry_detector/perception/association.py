@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from wiry_detector.perception.object_model import ObjectModel, overlap_area
+from wiry_detector.perception.object_model import ObjectModel
+from wiry_detector.perception.polygons import overlap_area
 from wiry_detector.perception.range_fusion import KNOWN_FLOOR, View
 from wiry_detector.perception.ranging import Sighting
 from wiry_detector.perception.viewpoint import wrapped
@@ -39,7 +40,7 @@ def match(
         widening = math.tan(min(view.half_angle, 1.3) + 0.1)
         for column, one in enumerate(objects):
             dx, dy = one.body.x - view.x, one.body.y - view.y
-            reach = one.body.width + one.estimate.spread + 0.5
+            reach = one.body.width + one.shape.estimate.spread + 0.5
             if one.id == id_ or abs(dy * cos - dx * sin) < (dx * cos + dy * sin) * widening + reach:
                 affinity[row, column] = _affinity(sighting, one, one.id == id_)
     pairs = zip(*linear_sum_assignment(affinity, maximize=True), strict=True)
@@ -67,8 +68,8 @@ def _affinity(sighting: Sighting, one: ObjectModel, tracked: bool) -> float:
 
 def overlap(view: View, one: ObjectModel) -> float:
     """Intersection over union of their outlines, as far as the image and the drift let one tell."""
-    span, body = one.span(view), one.body
-    unsure = one.estimate.spread * abs(math.sin(span.bearing - one.record.heading))
+    span, body = one.shape.span(view), one.body
+    unsure = one.shape.estimate.spread * abs(math.sin(span.bearing - one.record.heading))
     slack = (one.drift(view.travelled) + unsure) / max(span.near, 0.5)
     offset = wrapped(view.bearing - span.bearing)
     excused = min(abs(offset), slack)
@@ -94,8 +95,8 @@ def _shared(seen: tuple[float, float, bool, bool], expected: tuple[float, float]
 
 def range_error(view: View, one: ObjectModel) -> float:
     """Metres by which a view's depth or feet put it beyond this object; 0 if it may be the same."""
-    span = one.span(view)
-    gate = _RANGE_GATE + one.drift(view.travelled) + 2 * one.estimate.spread
+    span = one.shape.span(view)
+    gate = _RANGE_GATE + one.drift(view.travelled) + 2 * one.shape.estimate.spread
     farthest = span.near if view.is_whole else span.far
     if view.trust > 0.9:
         least = most = view.measured
@@ -111,7 +112,7 @@ def range_error(view: View, one: ObjectModel) -> float:
 
 def covers(view: View, one: ObjectModel) -> bool:
     """Whether a detection lies over an object's place, and is not seen to be behind it."""
-    span = one.span(view)
+    span = one.shape.span(view)
     offset = abs(wrapped(view.bearing - span.bearing))
     foot = (one.body.floor - view.z) / (1.5 * span.far)
     behind = range_error(view, one) > 0 if view.trust > 0.9 else view.bottom > foot
@@ -140,7 +141,7 @@ def lies_within(view: View, label: str, near: float, one: ObjectModel) -> bool:
     if one.is_long and label == one.label:
         return cv2.pointPolygonTest(one.footprint.polygon, (x, y), True) > -0.1
     inside = math.hypot(x - body.x, y - body.y) < max(body.width, body.thickness) / 2
-    span = one.span(view)
+    span = one.shape.span(view)
     if not view.is_whole and view.trust < 0.5 and span.near < near < 2 * span.far:
         # A sliver at the image's edge has no range to speak of.
         inside |= abs(wrapped(view.bearing - span.bearing)) < span.half_angle

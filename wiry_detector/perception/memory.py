@@ -107,7 +107,7 @@ class ObjectMemory:
         """The range of a sighting of the last update, from all views of its object."""
         for one in self._models:
             if one.id == id_ and one.is_fresh(self._clock.now):
-                body, view, old = one.body, sighting.view, one.estimate
+                body, view, old = one.body, sighting.view, one.shape.estimate
                 shift = math.hypot(body.x - view.x, body.y - view.y) - body.thickness / 2
                 near, spread = max(shift, 0.1), old.spread
                 return old._replace(low=near - spread, median=near, high=near + spread)
@@ -208,7 +208,7 @@ class ObjectMemory:
         id_ = next(self.ids) if any(one.id == track.id for one in self._models) else track.id
         one = self._model(id_, sighting, look)
         detections = "one sure detection" if track.n_hits == 1 else f"{track.n_hits} detections"
-        self._add(one, f"{detections}, {one.estimate.median:.1f} m away")
+        self._add(one, f"{detections}, {one.shape.estimate.median:.1f} m away")
         return one
 
     def _model(self, id_: int, sighting: Sighting, look: Look) -> ObjectModel:

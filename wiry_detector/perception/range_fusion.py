@@ -56,6 +56,11 @@ class UsualSize(NamedTuple):
     width_spread: float = 0.9
     least_thickness: float = 0.45
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it is often seen only piece by piece."""
+        return self.width > 1
+
 
 USUAL_SIZES = {
     "ladder": UsualSize(1.6, 0.4, 0.7, 0.35, 0.65),
@@ -65,6 +70,10 @@ USUAL_SIZES = {
     "cart": UsualSize(0.95, 0.3, 0.8, 0.35, 0.6),
     "stand": UsualSize(1.4, 0.35, 0.55, 0.45, 0.4),
 }
+
+
+def usual_size(label: str) -> UsualSize:
+    return USUAL_SIZES.get(label, UsualSize())
 
 
 class RangeEstimate(NamedTuple):
@@ -108,7 +117,7 @@ _MAX_SPREAD = 3.0
 def estimate_range(views: Sequence[View], label: str) -> RangeEstimate:
     """Along the last view's line of sight."""
     rows = np.array(views, float).view(VIEW)[:, 0]
-    chances, sizes = weigh_ranges(rows, np.array(USUAL_SIZES.get(label, UsualSize())), RANGES)
+    chances, sizes = weigh_ranges(rows, np.array(usual_size(label)), RANGES)
     quantiles = _INDIRECT
     if any(v.trust > 0.5 or (v.floor_error < KNOWN_FLOOR and not v.cut_bottom) for v in views):
         quantiles = _DOUBTFUL if sum(v.on_edge for v in views) > 0.65 * len(views) else _DIRECT
