@@ -15,7 +15,8 @@ from wiry_detector import Detector
 from wiry_detector.errors import InputError
 from wiry_detector.kernels.int8.graph import Graph, Operation
 from wiry_detector.methods.base.engine import HEIGHT_SLACK, DefaultHeights
-from wiry_detector.methods.learned.search import LearnedSearch, input_shape
+from wiry_detector.methods.learned.search import input_shape
+from wiry_detector.methods.learned.trunk import Trunk
 from wiry_detector.methods.model_file import load_model
 
 MODEL, IMAGE = load_model(model_of(LEARNED)), image_of(LEARNED)
@@ -70,14 +71,30 @@ def test_the_input_grows_only_for_smaller_objects_and_within_a_limit():
 
 
 def test_classes_of_one_file_share_a_pass_and_find_what_the_whole_model_does(monkeypatch):
-    everything, passes, first_phase = found_by(MODEL), [], LearnedSearch.first_phase
-    monkeypatch.setattr(LearnedSearch, "first_phase", lambda s: passes.append(s) or first_phase(s))
+    everything, passes, encode = found_by(MODEL), [], Trunk.encode
+    monkeypatch.setattr(Trunk, "encode", lambda *own: passes.append(own) or encode(*own))
     _, *labels = dict.fromkeys(label for label, *_ in everything)
     models = [load_model(model_of(LEARNED)).reporting(label) for label in (*labels, labels[0])]
     assert found_by(*models) == [one for one in everything if one[0] in labels]
     assert len(passes) == 1
     found_by(MODEL, EAGER)
-    assert len(passes) == 3
+    assert len(passes) == 2
+    found_by(MODEL, replace(EAGER, cascade=replace(EAGER.cascade, trunk_digest="another")))
+    assert len(passes) == 4
+
+
+def renamed(bias, precedence):
+    names = tuple(name.upper() for name in EAGER.cascade.classes)
+    changes = {"classes": names, "biases": np.full(len(names), bias), "precedence": precedence}
+    return replace(EAGER, labels=names, cascade=replace(EAGER.cascade, **changes))
+
+
+def test_an_object_counts_once_and_takes_the_later_taught_class_if_that_is_sure():
+    surest = replace(EAGER, cascade=replace(EAGER.cascade, biases=np.full(5, 30.0)))
+    taught, unsure = renamed(20.0, precedence=1), renamed(-20.0, precedence=1)
+    assert found_by(surest, taught) == found_by(taught, surest) == found_by(taught)
+    assert sorted(found_by(surest, unsure)) == sorted(found_by(surest))
+    assert found_by(EAGER, replace(EAGER, cascade=replace(EAGER.cascade))) == found_by(EAGER)
 
 
 def test_a_model_that_needs_too_much_memory_says_so():

@@ -8,6 +8,7 @@ from wiry_detector.methods.learned.cells import cast_votes, survivor_windows
 from wiry_detector.methods.learned.close_look import read_outputs
 from wiry_detector.methods.learned.model import BINS
 from wiry_detector.methods.learned.search import LearnedSearch
+from wiry_detector.util.stopwatch import Stopwatch
 
 
 @pytest.fixture
@@ -76,8 +77,8 @@ def test_read_outputs_equals_its_twin(random, side):
 def test_windows_round_survivors_vote_as_a_pass_over_every_cell(random):
     shape = 96, 480
     search = LearnedSearch(plain.random_cascade(random), shape, shape)
-    search.load(random.integers(0, 256, (*shape, 3), np.uint8))
-    every = [np.ones_like(cells) for cells in search.first_phase()]
+    search.trunk.encode(random.integers(0, 256, (*shape, 3), np.uint8), Stopwatch())
+    every = [np.ones_like(cells) for cells in search.survivors()]
     dense = search.second_phase(every).copy()
     assert len(dense) == sum(cells.size for cells in every)
     for share in (0.01, 0.03, 0.3):

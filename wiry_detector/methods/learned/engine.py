@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from wiry_detector.detections import Detection
+from wiry_detector.methods.base.boxes import iou
 from wiry_detector.methods.base.engine import DefaultHeights, Heights, in_range
 from wiry_detector.methods.base.shape_cache import ShapeCache
+from wiry_detector.methods.learned.aggregation import OTHER_CLASS, SAME_CLASS
 from wiry_detector.methods.learned.model import LearnedModel
 from wiry_detector.methods.learned.search import (
     GRID,
@@ -15,13 +17,15 @@ from wiry_detector.methods.learned.search import (
     Proposal,
     input_shape,
 )
+from wiry_detector.methods.learned.trunk import Trunk
 from wiry_detector.util.odds import expit, logit
 from wiry_detector.util.stopwatch import Stopwatch
 from wiry_detector.util.workers import Workers
 
 
 class LearnedEngine:
-    """Models that report different classes of one cascade share its pass."""
+    """Models that report different classes of one cascade share its pass, and cascades with one
+    trunk share their first phase."""
 
     def __init__(
         self, models: Sequence[LearnedModel], workers: Workers, stopwatch: Stopwatch
@@ -34,25 +38,33 @@ class LearnedEngine:
             group[0].cascade: {label for model in group for label in model.labels}
             for group in groups.values()
         }
+        self._are_several = len(self._passes) > 1
         self._searches: ShapeCache[list[LearnedSearch]] = ShapeCache()
         self._last_frame: np.ndarray | None = None
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
         shape, least = (frame.shape[0], frame.shape[1]), logit(min_score)
-        any_height, detections = isinstance(heights, DefaultHeights), []
+        any_height, encoded = isinstance(heights, DefaultHeights), set()
+        found: list[tuple[Finding, LearnedSearch]] = []
         for search in self._searches_for(shape, heights):
-            classes, reported = search.cascade.classes, self._passes[search.cascade]
+            if search.trunk not in encoded:
+                search.trunk.encode(frame, self._stopwatch)
+                encoded.add(search.trunk)
+            cascade, reported = search.cascade, self._passes[search.cascade]
             proposals = [
                 one
-                for one in search.propose(frame, self._stopwatch)
-                if one.log_odds + search.max_gain >= least
-                and classes[one.label] in reported
+                for one in search.proposals(self._stopwatch)
+                if one.log_odds + cascade.max_gain >= least
+                and cascade.classes[one.label] in reported
                 and (any_height or in_range(one.box, shape, heights))
             ]
-            findings = sorted(self._workers.map(search.look, proposals), key=lambda f: -f.log_odds)
+            findings = self._workers.map(search.look, proposals)
+            found += [(one, search) for one in findings if one.log_odds >= least]
             self._stopwatch.lap("close look")
-            detections += [_detection(one, search) for one in findings if one.log_odds >= least]
-            self._stopwatch.lap("masks")
+        detections = [
+            _detection(*one) for one in (_distinct(found) if self._are_several else found)
+        ]
+        self._stopwatch.lap("masks")
         self._last_frame = frame
         return detections
 
@@ -65,23 +77,46 @@ class LearnedEngine:
     def warm_up(self) -> None:
         for cascade in self._passes:
             search = LearnedSearch(cascade, (GRID, GRID), (GRID, GRID))
-            search.load(np.zeros((GRID, GRID, 3), np.uint8))
-            search.aggregate(search.second_phase([cells | True for cells in search.first_phase()]))
+            search.trunk.encode(np.zeros((GRID, GRID, 3), np.uint8), Stopwatch())
+            search.aggregate(search.second_phase([cells | True for cells in search.survivors()]))
             search.look(Proposal(0, np.array([4.0, 4.0, 28.0, 28.0]), 0, 0, 0))
 
     def _searches_for(self, shape: tuple[int, int], heights: Heights) -> list[LearnedSearch]:
         def make() -> list[LearnedSearch]:
-            threads = self._workers.threads
-            return [
-                LearnedSearch(one, shape, input_shape(shape, one.input_pixels, heights), threads)
-                for one in self._passes
-            ]
+            searches, trunks, threads = [], dict[object, Trunk](), self._workers.threads
+            for one in self._passes:
+                size, key = input_shape(shape, one.input_pixels, heights), one.trunk_digest or one
+                searches.append(LearnedSearch(one, shape, size, threads, trunks.get(key)))
+                trunks[key] = searches[-1].trunk
+            return searches
 
         return self._searches.get(shape, heights, make)
 
 
+def _distinct(found: list[tuple[Finding, LearnedSearch]]) -> list[tuple[Finding, LearnedSearch]]:
+    """An object that two cascades find counts once. Only a sure one takes it from another class."""
+
+    def rank(finding: Finding, search: LearnedSearch) -> tuple[int, float]:
+        return search.cascade.precedence if finding.log_odds >= 0 else -1, finding.log_odds
+
+    kept: list[tuple[Finding, LearnedSearch]] = []
+    for finding, search in sorted(found, key=lambda one: rank(*one), reverse=True):
+        for other, owner in kept:
+            same = _label(finding, search) == _label(other, owner)
+            most = SAME_CLASS if same else OTHER_CLASS if other.log_odds >= 0 else 1
+            if owner is not search and iou(finding.box, other.box) > most:
+                break
+        else:
+            kept.append((finding, search))
+    return kept
+
+
+def _label(finding: Finding, search: LearnedSearch) -> str:
+    return search.cascade.classes[finding.proposal.label]
+
+
 def _detection(finding: Finding, search: LearnedSearch) -> Detection:
     x0, y0, x1, y1 = finding.box.tolist()
-    label, score = search.cascade.classes[finding.proposal.label], expit(finding.log_odds)
+    label, score = _label(finding, search), expit(finding.log_odds)
     box = x0, y0, x1 - x0, y1 - y0
     return Detection(label, score, box, *finding.look.mask(finding.box), search.frame_shape)

@@ -10,6 +10,7 @@ from wiry_detector.methods.base.engine import Header
 
 BINS = 8  # of the distribution of each side's distance from a cell, in cells
 SMALLEST_HEIGHT = 20  # px of the trunk's input
+ALWAYS, NEVER = -100.0, 100.0  # thresholds that every cell passes, and that none does
 
 
 class ScoreWeights(NamedTuple):
@@ -35,6 +36,12 @@ class LearnedCascade:
     weights: ScoreWeights
     biases: np.ndarray  # for each class
     snap: float  # how far a box's sides move towards the outermost bars
+    max_gain: float = 1.0  # of log-odds from the close look, so a hopeless proposal needs none
+    precedence: int = 0  # of two cascades that are sure of one object, the higher names it
+    # For each level, typical cells as its head's last depthwise layer wrote them: (n, channels)
+    # bytes. Later training keeps its answers for them, and so what was learned.
+    rehearsal: tuple[np.ndarray, ...] = ()
+    trunk_digest: str = ""  # cascades with the same one share the first phase
 
     @property
     def strides(self) -> list[int]:

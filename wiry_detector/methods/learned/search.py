@@ -3,24 +3,21 @@
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from wiry_detector.kernels.int8.runner import Runner
 from wiry_detector.methods.base import boxes
 from wiry_detector.methods.base.engine import DefaultHeights, Heights
-from wiry_detector.methods.base.pyramid import Pyramid, Span
 from wiry_detector.methods.learned.aggregation import CLASS, PEAK, VOTES, aggregate
 from wiry_detector.methods.learned.cells import cast_votes, survivor_windows
-from wiry_detector.methods.learned.close_look import SIDE, CloseLook, Look
+from wiry_detector.methods.learned.close_look import CloseLook, Look
 from wiry_detector.methods.learned.model import SMALLEST_HEIGHT, LearnedCascade
+from wiry_detector.methods.learned.trunk import Trunk
 from wiry_detector.util.limits import check_search
 from wiry_detector.util.stopwatch import Stopwatch
 
 GRID = 32  # the trunk's input is a multiple of this, so that its levels line up
 MAX_INPUT_PIXELS, MAX_ASPECT = 16_000_000, 16
-# The close look adds at most this to the log-odds, so a hopeless proposal needs none.
-MAX_GAIN = 1.0
 
 
 class Proposal(NamedTuple):
@@ -36,6 +33,11 @@ class Finding(NamedTuple):
     look: Look
     box: np.ndarray
     log_odds: float
+
+    @property
+    def terms(self) -> tuple[float, ...]:
+        """Those that `ScoreWeights` weigh."""
+        return self.proposal.peak, self.proposal.votes, self.look.verdict, self.look.clarity
 
 
 def input_shape(frame_shape: tuple[int, int], pixels: int, heights: Heights) -> tuple[int, int]:
@@ -57,63 +59,41 @@ class LearnedSearch:
         frame_shape: tuple[int, int],
         shape: tuple[int, int],
         threads: int = 1,
+        trunk: Trunk | None = None,
     ) -> None:
         self.cascade, self.frame_shape, self.shape = cascade, frame_shape, shape
-        self._halved_frames = Pyramid(
-            frame_shape, 1, max(*frame_shape, 2 * SIDE) / SIDE, Span(1, 1)
-        )
-        usable = [n for n, size in enumerate(self._halved_frames.shapes) if size[0] >= shape[0]]
-        self._halvings = max(usable, default=0)
-        self.max_gain = MAX_GAIN if cascade.weights.verdict or cascade.weights.clarity else 0.0
-        self._resized = np.empty((*shape, 3), np.uint8)
-        self._trunk = Runner(cascade.trunk, *shape)
-        self._input = self._trunk.tensor(0, *shape)[0]
-        outputs, n_levels = cascade.trunk.graph.outputs, len(cascade.heads)
-        self._features = [self._trunk.tensor(n, *shape) for n in outputs[:n_levels]]
-        self._objectness = [self._trunk.tensor(n, *shape)[0, :, :, 0] for n in outputs[n_levels:]]
-        quantisations = (cascade.trunk.quantisations[n] for n in outputs[n_levels:])
-        self._thresholds = [
-            float(threshold / scale[0] + zero[0])
-            for threshold, (scale, zero) in zip(cascade.thresholds, quantisations, strict=True)
-        ]
+        self.trunk = trunk = trunk or Trunk(cascade, frame_shape, shape)
+        self._thresholds = [trunk.as_byte(*one) for one in enumerate(cascade.thresholds)]
         self._heads = [
             Runner(head, *cells.shape)
-            for head, cells in zip(cascade.heads, self._objectness, strict=True)
+            for head, cells in zip(cascade.heads, trunk.cells, strict=True)
         ]
-        n_cells = sum(cells.size for cells in self._objectness)
+        n_cells = sum(cells.size for cells in trunk.cells)
         self._votes = np.empty((n_cells, 4 + len(cascade.classes)))
         self._to_frame = np.tile(np.divide(frame_shape, shape)[::-1], 2)
         self._close_looks = [CloseLook(cascade.close_look) for _ in range(threads)]
 
     def propose(self, frame: np.ndarray, stopwatch: Stopwatch) -> list[Proposal]:
-        self.load(frame)
-        stopwatch.lap("resize")
-        survivors = self.first_phase()
-        stopwatch.lap("first phase")
-        votes = self.second_phase(survivors)
+        self.trunk.encode(frame, stopwatch)
+        return self.proposals(stopwatch)
+
+    def proposals(self, stopwatch: Stopwatch) -> list[Proposal]:
+        """In the frame that the trunk holds."""
+        votes = self.second_phase(self.survivors())
         stopwatch.lap("second phase")
         proposals = self.aggregate(votes)
         stopwatch.lap("votes")
         return proposals
 
-    def load(self, frame: np.ndarray) -> None:
-        self._halved_frames.load(frame)
-        cv2.resize(self._halved_frames.image(self._halvings), self.shape[::-1], self._resized)
-        cv2.cvtColor(self._resized, cv2.COLOR_BGR2BGRA, self._input)
-
-    def first_phase(self) -> list[np.ndarray]:
-        """For each level, the cells that survive."""
-        self._trunk.run(*self.shape)
-        return self.survivors()
-
     def survivors(self) -> list[np.ndarray]:
-        levels = zip(self._objectness, self._thresholds, strict=True)
-        return [objectness >= threshold for objectness, threshold in levels]
+        """For each level, the cells that pass the first phase."""
+        levels = zip(self.trunk.cells, self._thresholds, strict=True)
+        return [cells >= threshold for cells, threshold in levels]
 
     def second_phase(self, survivors: list[np.ndarray]) -> np.ndarray:
         """Run each head round its level's survivors. Returns their votes, in the frame."""
         count = 0
-        levels = zip(self._heads, self._features, survivors, self.cascade.strides, strict=True)
+        levels = zip(self._heads, self.trunk.features, survivors, self.cascade.strides, strict=True)
         for head, features, alive, stride in levels:
             graph, quantisations = head.network.graph, head.network.quantisations
             for top, bottom, left, right in survivor_windows(alive, graph.radius).tolist():
@@ -128,15 +108,13 @@ class LearnedSearch:
 
     def logits(self, level: int) -> tuple[np.ndarray, np.ndarray]:
         """For inspection: the objectness and the classes of every cell, survivor or not."""
-        trunk, head, cells = self.cascade.trunk, self._heads[level], self._objectness[level]
-        scale, zero = trunk.quantisations[trunk.graph.outputs[len(self._heads) + level]]
-        objectness = (cells - float(zero[0])) * scale[0]
-        head.tensor(0, *cells.shape)[:] = self._features[level]
+        head, cells = self._heads[level], self.trunk.cells[level]
+        head.tensor(0, *cells.shape)[:] = self.trunk.features[level]
         head.run(*cells.shape)
         output = head.network.graph.outputs[0]
         scale, zero = head.network.quantisations[output]
         classes = (np.dstack(list(head.tensor(output, *cells.shape))) - zero.astype(float)) * scale
-        return objectness, classes[..., : len(self.cascade.classes)]
+        return self.trunk.objectness(level), classes[..., : len(self.cascade.classes)]
 
     def aggregate(self, votes: np.ndarray) -> list[Proposal]:
         weights, biases = self.cascade.weights, self.cascade.biases
@@ -148,7 +126,7 @@ class LearnedSearch:
 
     def look(self, proposal: Proposal, thread: int = 0) -> Finding:
         weights, box = self.cascade.weights, boxes.clip(proposal.box, self.frame_shape)
-        look = self._close_looks[thread].look(self._halved_frames, box)
-        gain = min(weights.verdict * look.verdict + weights.clarity * look.clarity, self.max_gain)
+        look = self._close_looks[thread].look(self.trunk.halved_frames, box)
+        gain = weights.verdict * look.verdict + weights.clarity * look.clarity
         box = boxes.clip(box + self.cascade.snap * look.to_bars, self.frame_shape)
-        return Finding(proposal, look, box, proposal.log_odds + gain)
+        return Finding(proposal, look, box, proposal.log_odds + min(gain, self.cascade.max_gain))

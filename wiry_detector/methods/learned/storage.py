@@ -32,6 +32,8 @@ def pack(model: LearnedModel) -> tuple[Header, Arrays]:
         "labels": model.labels,
         "input_pixels": cascade.input_pixels,
         "levels": len(cascade.heads),
+        "max_gain": cascade.max_gain,
+        "precedence": cascade.precedence,
         "graphs": {name: _graph_fields(network.graph) for name, network in networks.items()},
     }
     arrays = {
@@ -40,6 +42,7 @@ def pack(model: LearnedModel) -> tuple[Header, Arrays]:
         "biases": cascade.biases,
         "snap": np.array([cascade.snap], float),
     }
+    arrays |= {f"head{level}.rehearsal": cells for level, cells in enumerate(cascade.rehearsal)}
     for name, network in networks.items():
         arrays |= {f"{name}.{key}": array for key, array in _flatten(network).items()}
     return header, arrays
@@ -62,13 +65,26 @@ def unpack(header: Header, arrays: Arrays) -> LearnedModel:
         ScoreWeights(*numbers(arrays, "score_weights", (4,), -100, 100).tolist()),
         numbers(arrays, "biases", (len(classes),), -100, 100),
         float(numbers(arrays, "snap", (1,), 0, 1)[0]),
+        float(header.get("max_gain", 1)),
+        whole(header.get("precedence", 0), 0, 10**6, "precedence"),
+        tuple(arrays[f"head{n}.rehearsal"] for n in range(n_levels) if "head0.rehearsal" in arrays),
+        _digest([header["input_pixels"], header["graphs"]["trunk"]], arrays, "trunk."),
     )
+    require(0 <= cascade.max_gain <= 100, "max_gain")
+    for cells in cascade.rehearsal:
+        require(cells.ndim == 2 and cells.dtype == np.uint8, "rehearsal")
     _check_networks_fit(cascade)
-    digest = hashlib.sha1(json.dumps([classes, header["input_pixels"], header["graphs"]]).encode())
+    fields = [classes, header["graphs"], cascade.trunk_digest, cascade.max_gain, cascade.precedence]
+    digest, provenance = _digest(fields, arrays, ""), dict(header["provenance"])
+    return LearnedModel(header["label"], tuple(labels), cascade, digest, provenance)
+
+
+def _digest(fields: list[object], arrays: Arrays, prefix: str) -> str:
+    digest = hashlib.sha1(json.dumps(fields).encode())
     for name in sorted(arrays.keys() - {"header"}):
-        digest.update(arrays[name].tobytes())
-    provenance = dict(header["provenance"])
-    return LearnedModel(header["label"], tuple(labels), cascade, digest.hexdigest(), provenance)
+        if name.startswith(prefix):
+            digest.update(arrays[name].tobytes())
+    return digest.hexdigest()
 
 
 def _graph_fields(graph: Graph) -> Header:
