@@ -53,39 +53,39 @@ def only_annotation(folder, name, content):
 TURNED = exports.rectangle_region([(135, 70), (235, 120)], "gate", rotation=DEGREES)
 
 
-@pytest.mark.parametrize(
-    "file",
-    [
-        coco(attributes={"occluded": False, "rotation": DEGREES}),
-        labelme("rotation", direction=np.radians(DEGREES), difficult=False),
-        labelme("quadrilateral"),
-        cvat_voc("rotation", DEGREES),
-        voc(
-            "<robndbox><cx>160</cx><cy>120</cy><w>100</w><h>50</h>"
-            f"<angle>{np.radians(DEGREES)}</angle></robndbox>"
-        ),
-        label_studio(TURNED),
-    ],
-)
+TURNED_BOXES = [
+    coco(attributes={"occluded": False, "rotation": DEGREES}),
+    labelme("rotation", direction=np.radians(DEGREES), difficult=False),
+    labelme("quadrilateral"),
+    cvat_voc("rotation", DEGREES),
+    voc(
+        "<robndbox><cx>160</cx><cy>120</cy><w>100</w><h>50</h>"
+        f"<angle>{np.radians(DEGREES)}</angle></robndbox>"
+    ),
+    label_studio(TURNED),
+]
+
+
+@pytest.mark.parametrize("file", TURNED_BOXES)
 def test_a_turned_box_is_what_the_labeller_saw(tmp_path, file):
     found = only_annotation(tmp_path, *file)
     assert found.box == pytest.approx((105, 70, 110, 100)) and not found.crowd
     assert (found.mask((240, 320)) != mask_of(CORNERS)).sum() < 20
 
 
-@pytest.mark.parametrize(
-    "file",
-    [
-        coco(ignore=1),
-        coco(attributes={"occluded": False, "Difficult": "true"}),
-        labelme(difficult=True),
-        labelme(difficult=False, flags={"difficult": True}),
-        labelme(flags={"ignore": True}),
-        voc(f"{SIDES}<difficult>1</difficult>"),
-        cvat_voc("ignore", True),
-        label_studio(TURNED | {"id": "x"}, {"id": "x", "value": {"choices": ["Difficult"]}}),
-    ],
-)
+FLAGGED_SHAPES = [
+    coco(ignore=1),
+    coco(attributes={"occluded": False, "Difficult": "true"}),
+    labelme(difficult=True),
+    labelme(difficult=False, flags={"difficult": True}),
+    labelme(flags={"ignore": True}),
+    voc(f"{SIDES}<difficult>1</difficult>"),
+    cvat_voc("ignore", True),
+    label_studio(TURNED | {"id": "x"}, {"id": "x", "value": {"choices": ["Difficult"]}}),
+]
+
+
+@pytest.mark.parametrize("file", FLAGGED_SHAPES)
 def test_a_flagged_shape_counts_neither_way(tmp_path, file):
     found = only_annotation(tmp_path, *file)
     assert found.crowd and found.label == "gate"

@@ -7,11 +7,20 @@ import numpy as np
 import pytest
 
 from test.datasets import exports
+from test.datasets.test_tool_exports import FLAGGED_SHAPES, TURNED_BOXES, label_studio, labelme
 from test.fuzz.damage import cases, corrupt_bytes, corrupt_document, corrupt_words, hypothesis, st
 from test.training.parts import panels
 from wiry_detector.datasets.keypoints.reading import read_keypoints
+from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.datasets.training_set import read_training_set
 from wiry_detector.errors import InputError
+
+OTHER_SHAPES = [
+    labelme("linestrip"),
+    labelme("circle", [(99, 99), (120, 99)]),
+    label_studio(exports.region("ellipse", x=50, y=50, radiusX=25, radiusY=10, rotation=30)),
+    ("a.txt", "0 0.5 0.25 0.25 0.5 0.4 0.2 2 0 0 0 7\n"),
+]
 
 
 def corrupt_file(data, path):
@@ -23,10 +32,10 @@ def corrupt_file(data, path):
     return corrupt_words(data, whole)
 
 
-def with_each_corrupted_file(folder, read):
+def with_each_corrupted_file(folder, read, count=40):
     files = sorted(path for path in folder.rglob("*.*") if path.suffix != ".jpg")
 
-    @cases(40)
+    @cases(count)
     @hypothesis.given(st.sampled_from(files), st.data())
     def check(path, data):
         whole = path.read_bytes()
@@ -40,17 +49,28 @@ def with_each_corrupted_file(folder, read):
     check()
 
 
+def check_objects(images):
+    for image in images:
+        for annotation in image.annotations:
+            assert np.isfinite(annotation.box).all() and min(annotation.box[2:]) >= 0
+            assert annotation.mask(image.shape).shape == image.shape
+
+
 @pytest.mark.parametrize("export", exports.WITH_MASKS + exports.WITH_BOXES)
 def test_label_files(tmp_path, export):
-    def read():
-        for image in read_training_set([tmp_path], "gate").images:
-            for annotation in image.annotations:
-                assert np.isfinite(annotation.box).all() and min(annotation.box[2:]) >= 0
-                assert annotation.mask(image.shape).shape == image.shape
-
     export(tmp_path)
-    read()
-    with_each_corrupted_file(tmp_path, read)
+    check_objects(read_training_set([tmp_path], "gate").images)
+    with_each_corrupted_file(
+        tmp_path, lambda: check_objects(read_training_set([tmp_path], "gate").images)
+    )
+
+
+@pytest.mark.parametrize(("name", "content"), [*TURNED_BOXES, *FLAGGED_SHAPES, *OTHER_SHAPES])
+def test_each_tools_shapes(tmp_path, name, content):
+    exports.write_images(tmp_path)
+    exports.write(tmp_path / name, content)
+    assert read_labels(tmp_path / name)[0].annotations
+    with_each_corrupted_file(tmp_path, lambda: check_objects(read_labels(tmp_path / name)), 8)
 
 
 @pytest.mark.parametrize("export", [None, panels.write_coco, panels.write_labelme])

@@ -3,15 +3,16 @@
 import json
 import math
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from test.fuzz.damage import cases, corrupt_bytes, corrupt_document, hypothesis, st
-from test.stored.samples import STORED, image_of, model_of
+from test.stored.samples import LEARNED, STORED, image_of, model_of
 from wiry_detector import Detector
 from wiry_detector.errors import InputError
-from wiry_detector.methods.model_file import load_model
+from wiry_detector.methods.model_file import load_model, load_models, write_models
 
 RESHAPINGS = [
     lambda array: array[:0],
@@ -32,16 +33,19 @@ RESHAPINGS = [
 def outcome(path, preset):
     """Only a model that has been through the kernels gives detections."""
     try:
-        model = load_model(path)
+        models = load_models([path])
     except InputError as error:
         assert str(error).startswith(f"{path}: ")
         return "refused"
     image = image_of(preset)
-    detections = Detector([model], min_score=0.0).detect(image)
+    detector = Detector(models, min_score=0.0)
+    detections = detector.detect(image)
     for found in detections:
         x, y, width, height = found.box
         assert (
-            0 <= found.score <= 1 and math.isfinite(sum(found.box)) and found.label in model.labels
+            0 <= found.score <= 1
+            and math.isfinite(sum(found.box))
+            and found.label in detector.labels
         )
         assert 0 <= x <= x + width <= image.shape[1] + 1e-3
         assert 0 <= y <= y + height <= image.shape[0] + 1e-3
@@ -91,6 +95,24 @@ def test_contents(tmp_path, preset):
     corrupt_and_run()
     assert outcomes["header", "refused"] and outcomes["array", "refused"], outcomes
     assert outcomes["array", "detected"], outcomes
+
+
+def test_headers_of_several_models(tmp_path):
+    path, outcomes = tmp_path / "several.npz", Counter()
+    own = (load_model(model_of(preset)) for preset in (LEARNED, "edge_probes"))
+    write_models([replace(model, provenance={}) for model in own], path)
+    arrays = dict(np.load(path))
+    whole = json.loads(arrays.pop("header").tobytes())
+
+    @cases(30)
+    @hypothesis.given(st.data())
+    def corrupt_and_run(data):
+        header = json.dumps(corrupt_document(data, whole)).encode()
+        np.savez(path, header=np.frombuffer(header, np.uint8), **arrays)
+        outcomes[outcome(path, LEARNED)] += 1
+
+    corrupt_and_run()
+    assert outcomes["refused"] and outcomes["detected"], outcomes
 
 
 def test_archives(tmp_path):

@@ -68,6 +68,8 @@ class RangeSensors:
         """(n, 3) hits in the optical axes. As in REP 117, a range beyond the limits is none."""
         if (scan := self.scans.nearest(stamp, _MAX_SCAN_SKEW)) is None:
             raise InputError(f"none is stamped within {_MAX_SCAN_SKEW} s of the image")
+        if not math.isfinite(scan.angle_min + scan.angle_increment):
+            raise InputError("its angles are not numbers")
         pose = self._pose(scan.header.frame_id, seconds(scan.header.stamp), frames, stamp)
         ranges = np.asarray(scan.ranges, float)
         hits = np.flatnonzero((ranges > max(scan.range_min, 0)) & (ranges < scan.range_max))

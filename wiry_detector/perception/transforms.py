@@ -15,6 +15,7 @@ from wiry_detector.errors import InputError
 from wiry_detector.perception.problems import Problem
 from wiry_detector.perception.time_sync import JUMP_SECONDS, seconds
 
+_FARTHEST = 2e7  # m: beyond any UTM position, and within what a grid's 32-bit cells can count
 # Faster transforms are thinned to this spacing, so that the samples span five seconds or more.
 _MIN_SPACING = 0.02
 _MAX_SAMPLES = 500
@@ -69,7 +70,7 @@ class TransformBuffer:
             for stamped in transforms:
                 t, q = stamped.transform.translation, stamped.transform.rotation
                 norm = math.hypot(q.x, q.y, q.z, q.w)
-                if not (math.isfinite(t.x + t.y + t.z) and abs(norm - 1) < 0.05):
+                if not (math.hypot(t.x, t.y, t.z) < _FARTHEST and abs(norm - 1) < 0.05):
                     continue
                 child = stamped.child_frame_id.lstrip("/")
                 link = self._link(stamped.header.frame_id.lstrip("/"), child, static, fallback)

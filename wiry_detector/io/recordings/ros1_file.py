@@ -63,6 +63,8 @@ class Ros1File:
             with suppress(*_DAMAGE), Reader(self._path) as reader:
                 if wanted := [one for one in reader.connections if topic_name(one.topic) in topics]:
                     for connection, latest, data in reader.messages(wanted):
+                        if topic_name(connection.topic) not in topics:
+                            raise ValueError("the index points at another topic's message")
                         yield Stored(topic_name(connection.topic), latest, data)
                 return
             self._warn("has damaged chunks, which were left out")
