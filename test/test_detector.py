@@ -98,6 +98,7 @@ def test_every_height_has_a_level_and_no_level_is_spare(heights):
 
 def test_neither_threads_nor_earlier_frames_change_the_result(model, frame):
     frames = [frame, np.hstack([frame[:, 160:480]] * 2), frame[::-1].copy(), frame[:300], frame]
+    frames.append(frame[3:, 4:])  # another shape, resized to the same
     expected = [summary(Detector.load(model, min_score=0).detect(f)) for f in frames]
     assert len(expected[1]) >= 2
     for threads in (1, 2, 5):

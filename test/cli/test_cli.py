@@ -157,3 +157,12 @@ def test_a_photo_waits_for_no_library_that_it_does_not_use(wiry, images, monkeyp
     imported = set(re.findall(r"\| +(\S+)", wiry("detect", images).stderr))
     slow = {"av", "rosbags", "matplotlib", "scipy.linalg", "scipy.special", "PIL.PdfImagePlugin"}
     assert "numba" in imported and not imported & slow
+
+
+def test_threads_take_an_image_each_and_change_nothing(wiry, images, frame):
+    for number in range(6):
+        cv2.imwrite(str(images / f"{number}.jpg"), frame[7 * number :])
+    (images / "z.png").write_bytes(b"no image")
+    one, three = (wiry("detect", images, "--min-score", 0.1, "--threads", n) for n in (1, 3))
+    assert three.stdout == one.stdout and one.stdout.count("x=") >= 7
+    assert_one_line(three, "z.png", "is not an image")

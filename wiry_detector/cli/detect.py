@@ -1,7 +1,7 @@
 """`wiry detect`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -17,12 +17,8 @@ from wiry_detector.cli.options import (
     OptionalThreads,
     Params,
     ParamsFile,
-    load_detector,
 )
 from wiry_detector.errors import InputError
-
-if TYPE_CHECKING:
-    from wiry_detector.perception.settings import NodeSettings
 
 _FLEET = "Many recordings"
 
@@ -96,7 +92,9 @@ def detect(
     if not (recordings := find_recordings(inputs)):
         if parallel or file_format or only or topics != Topics():
             raise InputError("topics, --format, --jobs and --scheduler are for bags and videos")
-        _detect_in_images(inputs, settings, output)
+        from wiry_detector.cli.images import detect_in_images
+
+        detect_in_images(inputs, settings, output)
         return
     from wiry_detector.cli.recordings import print_recordings, write_recordings
     from wiry_detector.replay.batch import plan_batch
@@ -111,26 +109,3 @@ def detect(
         raise InputError("--format, --jobs and --scheduler need an output: give -o")
     else:
         print_recordings(recordings, config)
-
-
-def _detect_in_images(inputs: list[Path], settings: "NodeSettings", output: str | None) -> None:
-    from wiry_detector.datasets.outputs import open_output
-    from wiry_detector.io.images import find_images, read_image
-    from wiry_detector.perception.rotation import detect_upright
-
-    detector = load_detector(
-        settings.models, settings.threads, settings.search_heights, settings.min_score
-    )
-    paths = find_images(inputs, skip=Path(output) if output else None)
-    n_found = 0
-    with open_output(output, paths, detector.labels) as write:
-        for path in paths:
-            image = read_image(path)
-            try:
-                detections = detect_upright(detector, image, settings.rotation)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from error
-            write(path, image, detections)
-            n_found += len(detections)
-    written = f"; wrote {output}" if output else ""
-    typer.echo(f"Images: {len(paths)}; objects found: {n_found}{written}", err=True)

@@ -3,8 +3,9 @@
 import ctypes
 import os
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Task = TypeVar("Task")
@@ -66,3 +67,22 @@ class Workers:
     def close(self) -> None:
         self._pool.shutdown()
         self._thread_ids.clear()
+
+
+def map_ahead(
+    work: Callable[[Task], Result], jobs: Iterable[Task], threads: int
+) -> Generator[Result, None, None]:
+    """As `map`. With more than one thread, they work on the next few jobs meanwhile."""
+    if threads == 1:
+        yield from map(work, jobs)
+        return
+    pool, started = ThreadPoolExecutor(threads, "wiry"), deque[Future[Result]]()
+    try:
+        for job in jobs:
+            started.append(pool.submit(work, job))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

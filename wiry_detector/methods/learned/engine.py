@@ -9,6 +9,7 @@ from wiry_detector.methods.base.boxes import iou
 from wiry_detector.methods.base.engine import DefaultHeights, Heights, in_range
 from wiry_detector.methods.base.shape_cache import ShapeCache
 from wiry_detector.methods.learned.aggregation import OTHER_CLASS, SAME_CLASS
+from wiry_detector.methods.learned.memory_pool import MemoryPool
 from wiry_detector.methods.learned.model import LearnedModel
 from wiry_detector.methods.learned.search import (
     GRID,
@@ -40,6 +41,7 @@ class LearnedEngine:
         }
         self._are_several = len(self._passes) > 1
         self._searches: ShapeCache[list[LearnedSearch]] = ShapeCache()
+        self._pool = MemoryPool()
         self._last_frame: np.ndarray | None = None
 
     def detect(self, frame: np.ndarray, heights: Heights, min_score: float) -> list[Detection]:
@@ -86,7 +88,9 @@ class LearnedEngine:
             searches, trunks, threads = [], dict[object, Trunk](), self._workers.threads
             for one in self._passes:
                 size, key = input_shape(shape, one.input_pixels, heights), one.trunk_digest or one
-                searches.append(LearnedSearch(one, shape, size, threads, trunks.get(key)))
+                searches.append(
+                    LearnedSearch(one, shape, size, threads, trunks.get(key), self._pool)
+                )
                 trunks[key] = searches[-1].trunk
             return searches
 

@@ -11,6 +11,7 @@ from wiry_detector.methods.base.engine import DefaultHeights, Heights
 from wiry_detector.methods.learned.aggregation import CLASS, PEAK, VOTES, aggregate
 from wiry_detector.methods.learned.cells import cast_votes, survivor_windows
 from wiry_detector.methods.learned.close_look import CloseLook, Look
+from wiry_detector.methods.learned.memory_pool import MemoryPool
 from wiry_detector.methods.learned.model import SMALLEST_HEIGHT, LearnedCascade
 from wiry_detector.methods.learned.trunk import Trunk
 from wiry_detector.util.limits import check_search
@@ -60,18 +61,22 @@ class LearnedSearch:
         shape: tuple[int, int],
         threads: int = 1,
         trunk: Trunk | None = None,
+        pool: MemoryPool | None = None,
     ) -> None:
+        pool = pool or MemoryPool()
         self.cascade, self.frame_shape, self.shape = cascade, frame_shape, shape
-        self.trunk = trunk = trunk or Trunk(cascade, frame_shape, shape)
+        self.trunk = trunk = trunk or Trunk(cascade, frame_shape, shape, pool)
         self._thresholds = [trunk.as_byte(*one) for one in enumerate(cascade.thresholds)]
         self._heads = [
-            Runner(head, *cells.shape)
+            pool.get(Runner, head, *cells.shape)
             for head, cells in zip(cascade.heads, trunk.cells, strict=True)
         ]
         n_cells = sum(cells.size for cells in trunk.cells)
         self._votes = np.empty((n_cells, 4 + len(cascade.classes)))
         self._to_frame = np.tile(np.divide(frame_shape, shape)[::-1], 2)
-        self._close_looks = [CloseLook(cascade.close_look) for _ in range(threads)]
+        self._close_looks = [
+            pool.get(CloseLook, cascade.close_look, thread=n) for n in range(threads)
+        ]
 
     def propose(self, frame: np.ndarray, stopwatch: Stopwatch) -> list[Proposal]:
         self.trunk.encode(frame, stopwatch)

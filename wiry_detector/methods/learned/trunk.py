@@ -6,6 +6,7 @@ import numpy as np
 from wiry_detector.kernels.int8.runner import Runner
 from wiry_detector.methods.base.pyramid import Pyramid, Span
 from wiry_detector.methods.learned.close_look import SIDE
+from wiry_detector.methods.learned.memory_pool import MemoryPool
 from wiry_detector.methods.learned.model import LearnedCascade
 from wiry_detector.util.stopwatch import Stopwatch
 
@@ -14,14 +15,18 @@ class Trunk:
     """The memory for frames of one shape. The results last until the next frame."""
 
     def __init__(
-        self, cascade: LearnedCascade, frame_shape: tuple[int, int], shape: tuple[int, int]
+        self,
+        cascade: LearnedCascade,
+        frame_shape: tuple[int, int],
+        shape: tuple[int, int],
+        pool: MemoryPool | None = None,
     ) -> None:
         self.shape, network = shape, cascade.trunk
         self.halved_frames = Pyramid(frame_shape, 1, max(*frame_shape, 2 * SIDE) / SIDE, Span(1, 1))
         usable = [n for n, size in enumerate(self.halved_frames.shapes) if size[0] >= shape[0]]
         self._halvings = max(usable, default=0)
         self._resized = np.empty((*shape, 3), np.uint8)
-        self._runner = Runner(network, *shape)
+        self._runner = (pool or MemoryPool()).get(Runner, network, *shape)
         self._input = self._runner.tensor(0, *shape)[0]
         outputs, n_levels = network.graph.outputs, len(cascade.heads)
         self.features = [self._runner.tensor(n, *shape) for n in outputs[:n_levels]]
