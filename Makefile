@@ -11,8 +11,8 @@ CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models
 
 BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed node replay detect)
 STUDIES := $(addprefix study-,ablation accuracy approach cold-start constellation crossing \
-	few-labels footage long-replay meshes overload parts patrol picture-health real-files \
-	recordings sam scorer soak speed thesis training)
+	evaluation few-labels footage long-replay meshes overload parts patrol picture-health \
+	real-files recordings sam scorer soak speed thesis training)
 NEED_ROS := bench-node study-cold-start study-overload study-soak
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture

@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,19 @@ from tools.settings import OUT, scorer
 WIRY = [sys.executable, "-m", "wiry_detector.cli.main"]
 LOWEST_SCORE = 0.02  # AP needs the doubtful boxes too
 Figures = dict[str, float]
+# A child's peak memory counts that of the process that forked it, so a small one does it.
+_MEASURE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float  # seconds
+    megabytes: float  # at the peak
 
 
 def report(what: str, figure: float) -> None:
@@ -27,6 +42,13 @@ def output(name: str) -> Path:
 def wiry(*arguments: object) -> str:
     """Runs the real command, and returns what it prints. Its failure is ours."""
     return _run(*WIRY, *arguments)
+
+
+def cost(*arguments: object) -> Cost:
+    """Of the whole command, its start included."""
+    start = time.perf_counter()
+    usage = _run(sys.executable, "-c", _MEASURE, *WIRY, *arguments)
+    return Cost(time.perf_counter() - start, *map(float, usage.split()))
 
 
 def score(model: Path | str, images: Path, labels: Path, name: str) -> Figures:

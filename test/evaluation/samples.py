@@ -4,6 +4,7 @@ import itertools
 import json
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,11 +12,19 @@ from typer.testing import CliRunner
 
 from test.drawn import runs
 from test.stored.samples import RELEASED_LADDER
-from wiry_detector import Detection, Detector
+from wiry_detector import Detection, Detections, Detector
 from wiry_detector.cli.main import app
+from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
 from wiry_detector.errors import InputError
+from wiry_detector.evaluation.classes import choose_classes
+from wiry_detector.evaluation.comparison import comparisons_of
+from wiry_detector.evaluation.evaluator import Evaluator
+from wiry_detector.evaluation.result import Evaluation
+from wiry_detector.evaluation.sample import Sample
 from wiry_detector.io.clip import Clip
 from wiry_detector.methods.model_file import load_model, write_model
+
+SHAPE = 120, 160
 
 
 def wiry(*arguments):
@@ -87,6 +96,58 @@ def write_variant(path, blind=False, **changes):
     return path
 
 
-def filled_box(box, score, shape=(120, 160), label="ladder"):
+def filled_box(box, score, shape=SHAPE, label="ladder"):
     x, y, width, height = map(int, box)
     return Detection(label, score, tuple(box), np.ones((height, width), bool), (x, y), shape)
+
+
+def box_at(place):
+    return 20 * place, 10, 18, 40
+
+
+def labelled_places(*names, crowds=()):
+    """Each name has a place of its own. None leaves it empty."""
+    annotations = [
+        Annotation("an object", name, box_at(place), None, place in crowds)
+        for place, name in enumerate(names)
+        if name is not None
+    ]
+    return LabelledImage(Path("a.png"), SHAPE, annotations)
+
+
+def boxed_places(names):
+    own = ((n, name) for n, name in enumerate(names) if name)
+    return Detections((filled_box(box_at(n), 0.9 - n / 100, label=name) for n, name in own), SHAPE)
+
+
+def scripted(images, models, wanted=()):
+    """`images` gives each one's labels by place, and `models` their classes and boxes in each."""
+    result, model = Evaluation("set", []), load_model(RELEASED_LADDER)
+    for name, (classes, _) in models.items():
+        detector = Detector([replace(model, label=label) for label in classes])
+        result.evaluators.append(Evaluator(str(RELEASED_LADDER), detector, illustrated=True))
+        result.evaluators[-1].name, result.evaluators[-1].phases = name, None
+    labels = [names and labelled_places(*names) for names in images.values()]
+    if all(labels):
+        classes = [own for own, _ in models.values()]
+        chosen = choose_classes(labels, classes, wanted, "set", result.notes)
+        for evaluator, own in zip(result.evaluators, chosen, strict=True):
+            evaluator.expect_classes(own)
+    result.comparisons = comparisons_of(result.evaluators)
+    for number, name in enumerate(images):
+        sample = Sample(name, np.zeros((*SHAPE, 3), np.uint8), number, labels[number])
+        outcomes = [
+            one.add(sample, boxed_places(models[one.name][1][number])) for one in result.evaluators
+        ]
+        for comparison in result.comparisons:
+            comparison.add(sample, *outcomes)
+    return result
+
+
+def two_scripted_models(extra, seat="seat"):
+    """The new one has the `extra` class too. It loses a seat, gains one, and trades false boxes."""
+    images = {"same.png": ["table"], "gained.png": [seat], "moved.png": [seat]}
+    images["lost.png"] = [seat, extra, extra]
+    old = [["table", seat], [], [seat, "table"], [seat]]
+    new = [["table", seat, extra], [seat], [seat, None, seat], [None, extra, extra]]
+    return scripted(images, {"old": ((seat, "table"), old), "new": ((seat, "table", extra), new)})

@@ -1,44 +1,27 @@
 """One model of several classes."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from test.evaluation.samples import figures, filled_box, refusal, wiry
+from test.evaluation.samples import SHAPE, boxed_places, figures, labelled_places, refusal, wiry
 from wiry_detector import Detector
-from wiry_detector.datasets.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
-from wiry_detector.detections import Detections
+from wiry_detector.datasets.labels.annotation import EVERY_CLASS
 from wiry_detector.evaluation.classes import choose_classes
 from wiry_detector.evaluation.evaluator import Evaluator
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.methods.model_file import CLASS_NAMES
 
-SHAPE = 120, 160
-
-
-def box_at(place):
-    return 20 * place, 10, 18, 40
-
-
-def labelled(*names, crowds=()):
-    """Each name has a place of its own. None leaves it empty."""
-    annotations = [
-        Annotation("an object", name, box_at(place), None, place in crowds)
-        for place, name in enumerate(names)
-        if name is not None
-    ]
-    return LabelledImage(Path("a.png"), SHAPE, annotations)
-
 
 def test_a_box_is_right_only_on_its_own_class_and_unlabelled_classes_are_not_judged():
-    labels = labelled("Seat", "seat", "table", None, "seat", EVERY_CLASS, "seat", crowds=(4, 5, 6))
+    labels = labelled_places(
+        "Seat", "seat", "table", None, "seat", EVERY_CLASS, "seat", crowds=(4, 5, 6)
+    )
     boxes = "seat", "table", "table", "cart", "seat", "table", "table"
-    found = [filled_box(box_at(n), 0.9 - n / 100, label=label) for n, label in enumerate(boxes)]
     evaluator = Evaluator("indoor", Detector.load(), illustrated=True)
     evaluator.expect_classes(choose_classes([labels], [CLASS_NAMES], [], "set", [])[0])
-    evaluator.add(Sample("a", np.zeros((*SHAPE, 3), np.uint8), 1, labels), Detections(found, SHAPE))
+    evaluator.add(Sample("a", np.zeros((*SHAPE, 3), np.uint8), 1, labels), boxed_places(boxes))
     seat, table = evaluator.class_figures
     assert (seat["objects"], seat["recall"], seat["false_boxes"]) == (2, 0.5, 0)
     assert (table["objects"], table["recall"], table["false_boxes"]) == (1, 1, 2)
@@ -53,10 +36,10 @@ def test_a_box_is_right_only_on_its_own_class_and_unlabelled_classes_are_not_jud
 @pytest.mark.parametrize(
     ("labels", "wanted", "judged"),
     [
-        (labelled("TABLE", "door"), [], ["table"]),
-        (labelled("table", "cart", crowds=[1]), [], ["table"]),
-        (labelled("table", "seat"), ["Seat", "cart"], ["seat", "cart"]),
-        (labelled(), [], list(CLASS_NAMES)),
+        (labelled_places("TABLE", "door"), [], ["table"]),
+        (labelled_places("table", "cart", crowds=[1]), [], ["table"]),
+        (labelled_places("table", "seat"), ["Seat", "cart"], ["seat", "cart"]),
+        (labelled_places(), [], list(CLASS_NAMES)),
     ],
 )
 def test_which_classes_are_judged(labels, wanted, judged):

@@ -100,6 +100,10 @@ def test_two_models_stand_side_by_side_and_each_must_meet_the_limits(ladders, tm
     first, second = figures(*both, status=3)
     assert first == figures(ladders, "-m", "ladder")
     assert has(second, model=str(blind), ap50=0, false_boxes=0, failed=["recall at least 0.4"])
+    assert [(one["image"], one["lost"]) for one in second["comparison"]["images"]] == [
+        ("images/found.bmp", ["ladder"]),
+        ("images/false.bmp", []),
+    ]
     assert re.search(r"^recall +0\.500 +0\.000 ", wiry("evaluate", *both).stdout, re.MULTILINE)
 
 

@@ -21,6 +21,7 @@ from wiry_detector.evaluation.metrics.timeline import MAX_SPANS, Timeline, TimeS
 from wiry_detector.evaluation.metrics.tracks import TrackMetrics
 from wiry_detector.evaluation.result import Evaluation
 from wiry_detector.evaluation.sample import GroundTruth, Sample
+from wiry_detector.evaluation.shrinking import shrunk
 from wiry_detector.inspection.base import inspector_for
 
 SHAPE = (120, 160)
@@ -42,7 +43,7 @@ def thing(box, segmentation=None, crowd=False):
 def tally_of(pairs):
     """Of (labels, detections) for each image."""
     metrics = Evaluator(str(RELEASED_LADDER), Detector.load(RELEASED_LADDER))
-    metrics.classes = ["ladder"]
+    metrics.expect_classes(["ladder"])
     for n, (labels, found) in enumerate(pairs):
         sample = Sample(str(n), np.zeros((*SHAPE, 3), np.uint8), n, labels)
         metrics.add(sample, Detections(sorted(found, key=lambda one: -one.score), SHAPE))
@@ -160,6 +161,12 @@ def test_counting_the_learned_phases_does_not_search_the_frame_again(monkeypatch
     monkeypatch.setattr(detector.engine_of(detector.models[0]), "detect", None)
     metrics.add(image, GroundTruth(labels, ["ladder"]))
     assert metrics.kept() == alone
+
+
+def test_a_large_mask_shrinks_as_if_in_one_step():
+    mask = cv2.circle(np.zeros((2161, 3839), np.uint8), (2500, 900), 700, 255, 9)
+    expected = cv2.resize(mask, (44, 24), interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(shrunk(mask, (24, 44)).astype(int), expected, atol=6)
 
 
 def test_a_turned_camera_keeps_the_same_edges():

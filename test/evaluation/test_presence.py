@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_curve
 
 from test.evaluation.samples import figures, ladder, refusal, wiry, write_two_folders
 from tools import bags
@@ -18,6 +19,8 @@ def test_the_area_is_the_share_of_pairs_in_the_right_order():
     scores = (random.normal(size=200) + shows).round(1)
     order = np.sign(scores[shows, None] - scores[~shows])
     assert Roc(shows, scores).area == pytest.approx((order.mean() + 1) / 2)
+    false, found, levels = roc_curve(shows, scores)
+    assert Roc(shows, scores).points() == list(zip(levels, found, false, strict=True))[1:]
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,16 @@ import numpy as np
 import pytest
 from selenium import webdriver
 
-from test.evaluation.samples import figures, ladder, write_two_folders, write_variant
+from test.evaluation.samples import (
+    figures,
+    ladder,
+    two_scripted_models,
+    write_two_folders,
+    write_variant,
+)
 from tools import bags
 from wiry_detector.evaluation import gallery
+from wiry_detector.evaluation.report.page import write_report
 
 MARKUP = "<img src=x onerror=alert(1)>\"'&amp; $\\frac{$ {{7}} 梯子"
 FLAGS = (
@@ -41,17 +48,21 @@ def show(browser, tmp_path):
         path = tmp_path / "out" / "report.html"
         result = figures(*arguments, "--report", path, status=status)
         assert list(path.parent.iterdir()) == [path]
-        browser.get(path.as_uri())
-        assert browser.get_log("browser") == []
-        assert all(values(browser, "img", "e.naturalWidth > 0 && e.src.startsWith('data:')"))
-        assert not values(browser, "script, [onerror], [href]:not([href^='data:'])", "1")
-        for width in (390, 1280):
-            size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
-            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
-            assert values(browser, "html", "e.scrollWidth <= e.clientWidth") == [True]
+        open_page(browser, path)
         return result
 
     return run
+
+
+def open_page(browser, path):
+    browser.get(path.as_uri())
+    assert browser.get_log("browser") == []
+    assert all(values(browser, "img", "e.naturalWidth > 0 && e.src.startsWith('data:')"))
+    assert not values(browser, "script, [onerror], [href]:not([href^='data:'])", "1")
+    for width in (390, 1280):
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        assert values(browser, "html", "e.scrollWidth <= e.clientWidth") == [True]
 
 
 def values(browser, selector, expression="e.textContent.trim()"):
@@ -59,8 +70,8 @@ def values(browser, selector, expression="e.textContent.trim()"):
     return browser.execute_script(script, selector)
 
 
-def has_colour(browser, title, colour):
-    (source,) = values(browser, f"[data-gallery='{title}'] img", "e.src")
+def has_colour(browser, title, colour, number=0):
+    source = values(browser, f"[data-gallery='{title}'] img", "e.src")[number]
     tile = cv2.imdecode(np.frombuffer(base64.b64decode(source.partition(",")[2]), np.uint8), 1)
     return (abs(tile.astype(int) - colour).max(axis=2) < 60).sum() > 300
 
@@ -101,6 +112,20 @@ def test_two_models_with_names_that_look_like_markup(browser, show, ladders, rel
     assert values(browser, "[data-gallery='Worst false boxes'] bdi") == ["images/<b>&lt;.bmp"]
     assert values(browser, "#recall .best") == ["0.500"]
     assert values(browser, "#false_boxes .best") == ["0.000"]
+
+
+def test_classes_confusions_and_differences_keep_their_names_as_text(browser, tmp_path):
+    seat, gate = f"seat {MARKUP}", f"gate {MARKUP}"
+    write_report(tmp_path / "report.html", two_scripted_models(gate, seat))
+    open_page(browser, tmp_path / "report.html")
+    assert values(browser, "#classes td:first-child") == [seat, "", "table", "", gate]
+    cells = values(browser, "#confusion .card:last-child tr", "[...e.cells].map(c => c.innerText)")
+    assert cells[0] == ["Labelled as", seat, "table", gate, "(missed)"]
+    assert cells[1] == [seat, "2", "0", "0", "1"] and cells[4] == ["(nothing)", "2", "0", "1", "-"]
+    assert values(browser, "[data-gallery=Worse] figcaption") == [f"Lost: {seat} lost.png"]
+    assert values(browser, "[data-gallery=Worse] img", "e.alt") == ["old", "new"]
+    assert [has_colour(browser, "Worse", gallery.FOUND, n) for n in (0, 1)] == [True, False]
+    assert not values(browser, "#figures .best") and values(browser, "#classes .best")
 
 
 def test_a_bag_shows_its_topic_and_tracks(browser, show, tmp_path):

@@ -47,7 +47,8 @@ def measure(
 ) -> dict:
     detector = Detector.load(model, heights=heights)
     evaluator, writer = Evaluator(str(model), detector), CocoWriter(detector.labels)
-    evaluator.classes, detector.min_score = detector.labels, LOWEST_SCORE
+    evaluator.expect_classes(detector.labels)
+    detector.min_score = LOWEST_SCORE
     if not heights:
         evaluator.phases = None  # the thesis counts them at one size
     for number, (frame, labels) in enumerate(frames):

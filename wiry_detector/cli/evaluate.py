@@ -67,7 +67,7 @@ def evaluate(
     params_file: options.ParamsFile = None,
     params: options.Params = None,
 ) -> None:
-    """Measure a model's accuracy, or compare several."""
+    """Measure a model's accuracy, or compare several: -m old.npz -m new.npz."""
     from wiry_detector.cli import progress
     from wiry_detector.evaluation.evaluator import Evaluator
     from wiry_detector.evaluation.figures import parse_limits
@@ -76,6 +76,7 @@ def evaluate(
     from wiry_detector.io.recordings.recording import Topics
     from wiry_detector.replay.parameters import read_settings
     from wiry_detector.util.protection import output_file
+    from wiry_detector.util.tables import printable
 
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: a report's name must end in .html")
@@ -108,6 +109,6 @@ def evaluate(
     messages += [f"wiry: {line}" for line in result.faults[:MOST_LISTED] + result.failures()]
     messages += ["wiry: the result is partial"] * bool(result.faults)
     for message in messages:
-        typer.echo(message, err=True)
+        typer.echo(printable(message), err=True)
     if result.faults or result.failures():
         raise typer.Exit(PARTIAL if result.faults else LIMIT_NOT_MET)

@@ -2,14 +2,14 @@
 
 import contextlib
 import io
+from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from wiry_detector.datasets.coco import Entry
 from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
 from wiry_detector.datasets.labels.classes import annotations_of
 from wiry_detector.datasets.labels.segmentation import CocoBox
@@ -86,8 +86,8 @@ class BoxScores:
     def __init__(self) -> None:
         self.by_iou = ThresholdSweep()
         self.n_images = 0
-        self._labelled: list[Entry] = []
-        self._found: list[Entry] = []
+        # Six numbers a box, a tenth of what COCO's own entries take: see `_data_set`.
+        self._labelled, self._found = array("d"), array("d")
 
     @property
     def n_objects(self) -> int:
@@ -101,9 +101,9 @@ class BoxScores:
         owners = match([one.box for one in found], true, ignored).by_iou
         self.by_iou.add(found, owners, len(objects))
         for one in [*objects, *crowds]:
-            self._record(self._labelled, one.box, iscrowd=one.crowd)
+            self._labelled.extend((self.n_images, one.crowd, *one.box))
         for detection in found:
-            self._record(self._found, detection.box, score=detection.score)
+            self._found.extend((self.n_images, detection.score, *detection.box))
 
     def figures(self, min_score: float) -> dict[str, float]:
         """With no object, only `false_boxes`."""
@@ -115,18 +115,20 @@ class BoxScores:
     def average_precisions(self) -> tuple[float, float]:
         """At IoU 0.5, and over IoU 0.5 to 0.95. There must be an object."""
         with contextlib.redirect_stdout(io.StringIO()):  # pycocotools narrates
-            coco = COCOeval(self._data_set(self._labelled), self._data_set(self._found), "bbox")
+            truth = self._data_set(self._labelled, "iscrowd")
+            coco = COCOeval(truth, self._data_set(self._found, "score"), "bbox")
             coco.params.areaRng, coco.params.maxDets = coco.params.areaRng[:1], [100]
             coco.evaluate()
             coco.accumulate()
         by_iou = coco.eval["precision"]
         return float(by_iou[0].mean()), float(by_iou.mean())
 
-    def _record(self, entries: list[Entry], box: CocoBox, **more: Any) -> None:
-        ids = {"id": len(entries) + 1, "image_id": self.n_images, "category_id": 1}
-        entries.append({**ids, "bbox": list(box), "area": box[2] * box[3], **more})
-
-    def _data_set(self, annotations: list[Entry]) -> COCO:
+    def _data_set(self, numbers: Sequence[float], field: str) -> COCO:
+        annotations = [
+            {"id": n, "image_id": int(image), "category_id": 1, field: value}
+            | {"bbox": box, "area": box[2] * box[3]}
+            for n, (image, value, *box) in enumerate(np.reshape(numbers, (-1, 6)).tolist(), 1)
+        ]
         coco, images = COCO(), [{"id": n + 1} for n in range(self.n_images)]
         coco.dataset = {"images": images, "categories": [{"id": 1}], "annotations": annotations}
         coco.createIndex()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wiry_detector.datasets.keypoints.points import KeypointImage, part_names
 from wiry_detector.datasets.keypoints.reading import NoKeypoints, read_keypoints
-from wiry_detector.datasets.labels.annotation import EVERY_CLASS, UNNAMED, LabelledImage
+from wiry_detector.datasets.labels.annotation import UNNAMED, LabelledImage
 from wiry_detector.datasets.labels.classes import count_classes
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.datasets.labels.reading import NoLabels, read_labels
@@ -19,23 +19,29 @@ def choose_classes(
     source: str,
     notes: list[str],
 ) -> list[list[str]]:
-    """The classes for each model. The annotations of all others are dropped from `images`."""
+    """The classes for each model."""
     present = {fold(name): name for name in count_classes(images)}
     seen = {fold(one.label) for image in images for one in image.annotations if not one.crowd}
     with_objects = {key: name for key, name in present.items() if key in seen}
     every_label, chosen = [label for labels in model_labels for label in labels], []
     for labels in model_labels:
         if len(labels) > 1:
-            chosen.append(_same_named(labels, wanted, with_objects or present, source, notes))
+            chosen.append(_same_named(labels, wanted, with_objects or present, every_label, source))
         elif wanted:
             chosen.append(_named(wanted, present, every_label, source))
         else:
             chosen.append([_likeliest(labels[0], present, source, notes)])
-    kept = {EVERY_CLASS, *(fold(name) for own in chosen for name in own)}
+    kept = {fold(name) for own in chosen for name in own}
+    of_several = [label for labels in model_labels if len(labels) > 1 for label in labels]
+    if not wanted and (others := [label for label in of_several if fold(label) not in kept]):
+        notes.append(
+            f"Not judged, since the set labels none: {', '.join(dict.fromkeys(others))}. "
+            "--label chooses the classes to judge."
+        )
     if others := [name for key, name in (with_objects or present).items() if key not in kept]:
         notes.append(f"Other classes count as clutter: {', '.join(others)}.")
-    for image in images:
-        image.annotations = [one for one in image.annotations if fold(one.label) in kept]
+    if len({frozenset(map(fold, own)) for own in chosen}) > 1:
+        notes.append("The models are judged on different classes, so compare them class by class.")
     return chosen
 
 
@@ -43,24 +49,23 @@ def _same_named(
     labels: Sequence[str],
     wanted: Sequence[str],
     present: dict[str, str],
+    every_label: Sequence[str],
     source: str,
-    notes: list[str],
 ) -> list[str]:
     """Of a model's several labels. A set says nothing of a class that it does not label, unless it
     labels nothing at all."""
     own = {fold(label): label for label in labels}
     asked = {fold(name.strip()): name for name in wanted}
     chosen = [label for key, label in own.items() if key in (asked or present or own)]
-    unknown = [name for key, name in (asked or present).items() if key not in own]
-    if not chosen or (asked and unknown):
+    unknown = [name for key, name in asked.items() if key not in map(fold, every_label)]
+    if unknown or not chosen:
+        name = (unknown or list((asked or present).values()))[0]
+        known = f"no class {name!r}, only: {', '.join(labels)}"
+        if fold(name) in map(fold, every_label):
+            raise InputError(f"{source}: one model has {known}. Evaluate the others without it")
         raise InputError(
-            f"{source}: the model has no class {unknown[0]!r}, only: {', '.join(labels)}. "
-            f"Rename it in the labels, or pair the two: -m CLASS --label {unknown[0]!r}"
-        )
-    if not asked and (others := [label for label in labels if label not in chosen]):
-        notes.append(
-            f"Not judged, since the set labels none: {', '.join(others)}. "
-            "--label chooses the classes to judge."
+            f"{source}: the model has {known}. "
+            f"Rename it in the labels, or pair the two: -m CLASS --label {name!r}"
         )
     return chosen
 

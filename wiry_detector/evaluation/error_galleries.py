@@ -14,6 +14,7 @@ from wiry_detector.detections import Detection
 from wiry_detector.evaluation.gallery import LABELLED, Gallery, GalleryTile, crop_jpeg
 from wiry_detector.evaluation.metrics.points import PointMatches, distance
 from wiry_detector.evaluation.metrics.tracks import metres
+from wiry_detector.evaluation.outcome import Pair
 from wiry_detector.evaluation.sample import GroundTruth, Sample
 from wiry_detector.perception.frame import TrackedDetection
 
@@ -26,15 +27,23 @@ class BoxGalleries:
         self._min_score, self._has_classes = min_score, has_classes
 
     def add_labelled(
-        self, sample: Sample, found: Sequence[Detection], truth: GroundTruth, matches: Matches
+        self,
+        sample: Sample,
+        found: Sequence[Detection],
+        truth: GroundTruth,
+        matches: Matches,
+        confused: Sequence[Pair],
     ) -> None:
         accepted = np.array([one.score >= self._min_score for one in found], bool)
         for number in set(range(len(truth.objects))) - set(matches.by_iou[accepted].tolist()):
-            self._add_miss(sample, found, truth, matches, number)
+            taken = next((one for one in confused if one.labelled is truth.objects[number]), None)
+            self._add_miss(sample, found, truth, matches, number, taken)
         for number in np.flatnonzero(accepted & (matches.by_iou == FALSE)).tolist():
             one, overlap = found[number], matches.ious[number].max(initial=0)
             cause = "On no object"
-            if overlap >= NEAR:
+            if taken := next((pair for pair in confused if pair.found is one), None):
+                cause = f"IoU {taken.iou:.2f} with an object ({taken.labelled.label})"
+            elif overlap >= NEAR:
                 nearest = truth.objects[int(matches.ious[number].argmax())]
                 cause = f"IoU {overlap:.2f} with an object{self._class_of(nearest)}"
             texts = f"Score {one.score:.2f}{self._class_of(one)}", cause
@@ -74,10 +83,14 @@ class BoxGalleries:
         truth: GroundTruth,
         matches: Matches,
         number: int,
+        taken: Pair | None,
     ) -> None:
         missed, ious = truth.objects[number], matches.ious[:, number]
         shown, cause, score = [], "No box near it", 0.0
-        if number in matches.by_iou:
+        if taken:
+            shown = [taken.found]
+            cause = f"Taken for {taken.found.label}, score {taken.found.score:.2f}"
+        elif number in matches.by_iou:
             shown = [found[matches.by_iou.tolist().index(number)]]
             score = shown[0].score
             cause = f"Boxed, but scored only {score:.2f}"

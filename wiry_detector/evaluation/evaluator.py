@@ -9,13 +9,14 @@ from statistics import fmean
 from wiry_detector.datasets.coco import Entry
 from wiry_detector.datasets.labels.annotation import LabelledImage
 from wiry_detector.datasets.matching import FALSE
-from wiry_detector.datasets.scoring import LOWEST_SCORE, BoxScores
+from wiry_detector.datasets.scoring import LOWEST_SCORE
 from wiry_detector.detections import Detections
 from wiry_detector.detector import Detector
 from wiry_detector.evaluation import error_galleries
 from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Figures
 from wiry_detector.evaluation.metrics.boxes import BoxMetrics
 from wiry_detector.evaluation.metrics.by_class import ClassMetrics
+from wiry_detector.evaluation.metrics.confusion import ConfusionMatrix
 from wiry_detector.evaluation.metrics.masks import MaskMetrics
 from wiry_detector.evaluation.metrics.phases import PhaseMetrics
 from wiry_detector.evaluation.metrics.plan import Plan
@@ -23,6 +24,7 @@ from wiry_detector.evaluation.metrics.points import WITHIN, PointMatches, PointM
 from wiry_detector.evaluation.metrics.presence import PresenceMetrics
 from wiry_detector.evaluation.metrics.timeline import Timeline, TimeSpan
 from wiry_detector.evaluation.metrics.tracks import TrackMetrics, metres
+from wiry_detector.evaluation.outcome import Outcome, outcome_of
 from wiry_detector.evaluation.sample import GroundTruth, Sample
 from wiry_detector.inspection.base import PhaseTracer, inspector_for
 from wiry_detector.methods.base.engine import HEIGHT_SLACK
@@ -45,9 +47,9 @@ class Evaluator:
         self.finds_keypoints = method_of(detector.models[0]).finds_keypoints
         self.classes: list[str] = []  # those of the labels that count as the model's object
         self.has_classes = len(detector.labels) > 1 and not self.finds_keypoints
-        self.by_class: list[ClassMetrics] = []  # those of several classes that are judged
+        self.by_class: list[ClassMetrics] = []
+        self.confusion = ConfusionMatrix()
         self.boxes, self.masks = BoxMetrics(), MaskMetrics()
-        self._only_class = BoxScores()
         inspector = inspector_for(detector) if len(detector.models) == 1 else None
         self.phases = PhaseMetrics(inspector) if isinstance(inspector, PhaseTracer) else None
         self.presence, self.timeline = PresenceMetrics(), Timeline()
@@ -67,8 +69,13 @@ class Evaluator:
         self.n_too_small = self.n_unmasked = self.n_crowds = 0
 
     def expect_classes(self, classes: list[str]) -> None:
+        """A model of one class is judged on all of them as one."""
         self.classes = classes
-        self.by_class = [ClassMetrics(one, self.min_score) for one in classes if self.has_classes]
+        names = classes if self.has_classes else [" + ".join(classes)]
+        self.by_class = [ClassMetrics(name, self.min_score) for name in names]
+        self.confusion = ConfusionMatrix(classes, classes if self.has_classes else [self.label])
+        if len(names) == 1:
+            self.masks = self.by_class[0].masks
 
     def expect_points(self, parts: list[str]) -> None:
         self.classes, self.points = parts, PointMetrics(parts, self.min_score, self.points.within)
@@ -88,9 +95,13 @@ class Evaluator:
 
     def add(
         self, sample: Sample, found: Detections, tracked: Sequence[TrackedDetection] | None = None
-    ) -> None:
-        """`tracked` are those of the accepted detections, in a recording."""
+    ) -> Outcome:
+        """`tracked` are those of the accepted detections, in a recording.
+
+        With no labelled boxes, the outcome has every accepted box as false.
+        """
         accepted = self.accepted(found)
+        outcome = Outcome([], [], list(accepted), [])
         span = TimeSpan(
             sample.time,
             sample.time,
@@ -100,7 +111,9 @@ class Evaluator:
             nearest=min((m for m in map(metres, tracked or []) if m is not None), default=None),
         )
         if sample.labels:
-            span = self._judge(sample, found, sample.labels, span)
+            outcome = self._judge(sample, found, sample.labels)
+            right, missed, false = len(outcome.right), len(outcome.missed), len(outcome.false)
+            span = replace(span, labelled_frames=1, found=right, missed=missed, false=false)
         elif sample.clicked:
             span = self._judge_points(sample, self.points.add(found, sample.clicked), span)
         elif sample.shows is not None:
@@ -115,6 +128,7 @@ class Evaluator:
         if self.galleries and not self.classes:
             self.galleries.add_unlabelled(sample, accepted, tracked)
         self.timeline.add(span)
+        return outcome
 
     def edges_kept(self) -> tuple[list[float], list[float]]:
         """The shares of object and of clutter edges after each phase, if there are phases."""
@@ -136,37 +150,35 @@ class Evaluator:
 
     @cached_property
     def class_figures(self) -> list[Entry]:
-        """For each judged class of a model of several. Read it after the last `add`."""
+        """For each judged class. Read it after the last `add`."""
         return [metrics.as_data() for metrics in self.by_class if metrics.boxes.n_images]
 
-    def _judge(
-        self, sample: Sample, found: Detections, labels: LabelledImage, span: TimeSpan
-    ) -> TimeSpan:
-        truth = GroundTruth(labels, self.classes, sample.rotation)
-        if self.by_class:
-            judged = (one for one in found if one.label in self.classes)
-            found = Detections(judged, found.frame_shape)
-        else:
-            self._only_class.add(found, truth.objects, truth.crowds)
-        for metrics in self.by_class:
-            metrics.add(found, labels)
-        matches = truth.match(found, by_class=self.has_classes)
+    def _judge(self, sample: Sample, found: Detections, labels: LabelledImage) -> Outcome:
+        truth, unjudged = GroundTruth(labels, self.classes, sample.rotation), []
+        if self.has_classes:
+            unjudged = [one for one in self.accepted(found) if one.label not in self.classes]
+            found = _of_classes(found, self.classes)
+        accepted, matches = self.accepted(found), truth.match(found, by_class=self.has_classes)
+        outcome = outcome_of(accepted, unjudged, truth, matches)
         self.boxes.add(found, truth, matches)
+        self.confusion.add(outcome)
+        if len(self.by_class) == 1:
+            self.by_class[0].add(found, truth)
+        else:
+            self.masks.add(accepted, truth)
+            for own in self.by_class:
+                own.add(_of_classes(found, [own.label]), truth.of_class(own.label))
         if truth.objects or not truth.crowds:
             self.presence.add(bool(truth.objects), found[0].score if found else 0.0)
-        self.masks.add(self.accepted(found), truth)
         if self.phases:
             self.phases.add(sample.image, truth)
         if self.galleries:
-            self.galleries.add_labelled(sample, found, truth, matches)
+            self.galleries.add_labelled(sample, found, truth, matches, outcome.confused)
         lowest = self.detector.heights_for(truth.upright_shape)[0] / HEIGHT_SLACK
         self.n_too_small += sum(truth.height(one) < lowest for one in truth.objects)
         self.n_unmasked += sum(not one.segmentation for one in truth.objects)
         self.n_crowds += len(truth.crowds)
-        owners = matches.by_iou[: len(self.accepted(found))]
-        right, false = int((owners >= 0).sum()), int((owners == FALSE).sum())
-        missed = len(truth.objects) - right
-        return replace(span, labelled_frames=1, found=right, missed=missed, false=false)
+        return outcome
 
     def _judge_points(self, sample: Sample, matches: PointMatches, span: TimeSpan) -> TimeSpan:
         if self.point_galleries:
@@ -179,10 +191,12 @@ class Evaluator:
 
     def _labelled_figures(self) -> dict[str, float]:
         figures = self.boxes.figures(self.min_score)
-        if self._only_class.n_objects:
-            figures |= self._only_class.figures(self.min_score)
         if measured := [one for one in self.class_figures if one["objects"]]:
             figures |= {name: fmean(one[name] for one in measured) for name in ("ap50", "ap")}
         kept = zip(("object_edges_kept", "clutter_edges_kept"), self.edges_kept(), strict=True)
         figures |= {name: own[-1] for name, own in kept if own}
         return figures | self.masks.figures()
+
+
+def _of_classes(found: Detections, labels: Sequence[str]) -> Detections:
+    return Detections((one for one in found if one.label in labels), found.frame_shape)

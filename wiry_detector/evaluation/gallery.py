@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from wiry_detector.datasets.labels.annotation import Annotation
 from wiry_detector.datasets.labels.segmentation import CocoBox
-from wiry_detector.detections import Detection
+from wiry_detector.detections import Detection, Detections
 from wiry_detector.evaluation.sample import GroundTruth
+from wiry_detector.evaluation.shrinking import shrunk
 
 SIZE = 12
 SIDE = 400  # of a tile, in pixels
@@ -23,6 +25,7 @@ class GalleryTile:
     headline: str
     detail: str
     source: str
+    before: bytes = b""  # the same crop as the model that it is compared with saw it
 
 
 class Gallery:
@@ -54,26 +57,34 @@ def crop_jpeg(
     rotation: int,
 ) -> bytes:
     """The box and its surroundings, upright, with the labels and the given detections drawn."""
-    framed, size = np.array([box, *(one.box for one in found)]), np.array(image.shape[1::-1])
-    low, high = framed[:, :2].min(axis=0), (framed[:, :2] + framed[:, 2:]).max(axis=0)
+    labels = truth.crowds + truth.objects if truth else []
+    return framed_jpeg(image, [box, *(one.box for one in found)], found, labels, rotation)
+
+
+def framed_jpeg(
+    image: np.ndarray,
+    framed: Sequence[CocoBox],
+    found: Sequence[Detection],
+    labels: Sequence[Annotation],
+    rotation: int,
+) -> bytes:
+    """The crop holds all the `framed` boxes, and the labels among them are drawn bold."""
+    held, size = np.array(framed), np.array(image.shape[1::-1])
+    low, high = held[:, :2].min(axis=0), (held[:, :2] + held[:, 2:]).max(axis=0)
     sides = np.minimum(max(CONTEXT * max(high - low), 96), size).astype(int)
     corner = np.clip((low + high - sides) / 2, 0, size - sides).astype(int)
     window = tuple(slice(corner[axis], corner[axis] + sides[axis]) for axis in (1, 0))
     zoom = SIDE / sides.max()
 
-    crop = image[window].copy()
-    for one in found:
-        bars = one.mask[window]
-        crop[bars] = (1 - MASK_OPACITY) * crop[bars] + MASK_OPACITY * np.array(FOUND)
-    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
-    tile = cv2.resize(
-        crop, np.ceil(sides * zoom).clip(1, SIDE).astype(int).tolist(), None, 0, 0, method
-    )
+    tile = _zoomed(image[window], zoom)
+    bars = _zoomed(Detections(found, (len(image), image.shape[1])).mask()[window], zoom)
+    opacity = bars[..., None] * np.float32(MASK_OPACITY / 255)
+    tile = (tile + opacity * (np.array(FOUND, np.float32) - tile)).astype(np.uint8)
 
-    boxes = [(one.box, IGNORED, 1) for one in truth.crowds] if truth else []
-    boxes += (
-        [(one.box, LABELLED, 3 if one.box is box else 1) for one in truth.objects] if truth else []
-    )
+    boxes = [
+        (one.box, IGNORED if one.crowd else LABELLED, 3 if one.box in framed else 1)
+        for one in labels
+    ]
     for drawn, colour, thickness in [*boxes, *((one.box, FOUND, 2) for one in found)]:
         first = (np.array(drawn[:2]) - corner) * zoom
         last = first + np.array(drawn[2:]) * zoom - 1
@@ -81,3 +92,10 @@ def crop_jpeg(
         cv2.rectangle(tile, ends[0], ends[1], colour, thickness)
     upright = np.rot90(tile, -rotation // 90)
     return cv2.imencode(".jpg", upright, [cv2.IMWRITE_JPEG_QUALITY, 82])[1].tobytes()
+
+
+def _zoomed(pixels: np.ndarray, zoom: float) -> np.ndarray:
+    rows, cols = np.ceil(np.multiply(pixels.shape[:2], zoom)).clip(1, SIDE).astype(int).tolist()
+    if zoom < 1:
+        return shrunk(pixels, (rows, cols))
+    return cv2.resize(pixels, (cols, rows), interpolation=cv2.INTER_CUBIC)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from wiry_detector.datasets.coco import Entry
+from wiry_detector.evaluation.comparison import Comparison
 from wiry_detector.evaluation.evaluator import Evaluator
 from wiry_detector.evaluation.figures import DECIMALS, FIGURES, Limit
 
@@ -17,6 +18,7 @@ THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 class Evaluation:
     data: str
     evaluators: list[Evaluator]
+    comparisons: list[Comparison] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
     labels: str | None = None
     topic: str | None = None
@@ -64,8 +66,11 @@ class Evaluation:
         if boxes.n_images:
             entry |= {"classes": evaluator.classes, "images": boxes.n_images}
             entry |= {"objects": len(boxes.heights), **WITHOUT_OBJECTS}
-        if evaluator.class_figures:
             entry["by_class"] = evaluator.class_figures
+            entry["confusion"] = evaluator.confusion.as_data()
+        for comparison in self.comparisons:
+            if comparison.other is evaluator:
+                entry["comparison"] = comparison.as_data()
         if (points := evaluator.points).n_images:
             entry |= {"images": points.n_images, "points": points.n_points, "within": points.within}
             entry["parts"] = [record.as_data() for record in points.by_part.values()]

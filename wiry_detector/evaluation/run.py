@@ -15,7 +15,9 @@ from wiry_detector.datasets.labels.annotation import LabelledImage
 from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.errors import InputError
 from wiry_detector.evaluation.classes import KeypointLabels, choose_classes
+from wiry_detector.evaluation.comparison import Comparison, comparisons_of
 from wiry_detector.evaluation.evaluator import Evaluator
+from wiry_detector.evaluation.outcome import Outcome
 from wiry_detector.evaluation.result import Evaluation
 from wiry_detector.evaluation.sample import Sample
 from wiry_detector.evaluation.sources import FrameLabels, read_image_labels, recording_in
@@ -52,6 +54,7 @@ class EvaluationRun:
             FrameProcessor(evaluator.detector, settings) for evaluator in evaluators
         ]
         self._numbers = itertools.count(1)
+        self._comparisons: list[Comparison] = []
         self._keypoints = (
             KeypointLabels() if any(evaluator.finds_keypoints for evaluator in evaluators) else None
         )
@@ -91,6 +94,7 @@ class EvaluationRun:
                     self._evaluate_background(recording, result)
         if not self._evaluators[0].timeline.spans:
             raise InputError(result.faults[0] if result.faults else f"{data}: holds no images")
+        result.comparisons = self._comparisons
         return result
 
     def _evaluate_images(
@@ -100,6 +104,7 @@ class EvaluationRun:
         labelled = read_image_labels(data, labels, notes, self._read)
         result.notes += notes if labelled or not result.backgrounds else []
         self._choose_classes(labelled, labels or data, result.notes)
+        self._comparisons = comparisons_of(self._evaluators)
         entries: list[tuple[Path, LabelledImage | None, bool | None]]
         if labelled is None:
             shows = True if result.backgrounds else None
@@ -134,30 +139,38 @@ class EvaluationRun:
         sample = Sample(
             name, _bgr(image), next(self._numbers), labels, self._settings.rotation, shows
         )
-        sample = self._with_keypoints(sample)
+        sample, outcomes = self._with_keypoints(sample), {}
         for evaluator, processor in zip(self._evaluators, self._processors, strict=True):
             evaluator.detector.min_score = evaluator.lowest_score(sample)
-            evaluator.add(sample, processor.detect(sample.image))
+            outcomes[evaluator] = evaluator.add(sample, processor.detect(sample.image))
+        self._compare(sample, outcomes)
 
     def _replay(self, recording: Recording, labels: Path | None, result: Evaluation) -> None:
         labelled = FrameLabels(labels, recording, result.notes, self._read) if labels else None
         self._choose_classes(
             labelled.images if labelled else None, labels or recording.path, result.notes
         )
+        self._comparisons = comparisons_of(self._evaluators)
         player = Player(recording, self._settings)
         for frame in self._progress(player.frames(), recording.n_frames):
             own = labelled.of(frame.raw, frame.image.shape[:2]) if labelled else None
             name = f"{frame.elapsed:.2f} s: {frame.raw.name}"
             sample = Sample(name, _bgr(frame.image), frame.elapsed, own, self._settings.rotation)
-            sample = self._with_keypoints(sample)
+            sample, outcomes = self._with_keypoints(sample), {}
             for evaluator, processor in zip(self._evaluators, self._processors, strict=True):
                 evaluator.detector.min_score = evaluator.lowest_score(sample)
                 processed = processor.process(frame)
-                evaluator.add(sample, processed.unfiltered, processed.tracked)
+                outcomes[evaluator] = evaluator.add(sample, processed.unfiltered, processed.tracked)
                 evaluator.plan.add(sample.time, processed)
+            self._compare(sample, outcomes)
         result.topic = recording.topics.image or None
         result.notes += [*player.notes, *(labelled.remarks() if labelled else [])]
         result.faults += [f"{recording.path}: {fault}" for fault in player.faults]
+
+    def _compare(self, sample: Sample, outcomes: dict[Evaluator, Outcome]) -> None:
+        for one in self._comparisons:
+            if sample.labels or not one.has_labels:
+                one.add(sample, outcomes[one.first], outcomes[one.other])
 
     def _with_keypoints(self, sample: Sample) -> Sample:
         if self._keypoints and sample.labels:

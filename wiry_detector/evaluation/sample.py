@@ -1,9 +1,11 @@
 """One image to evaluate, from a file or a recording, and what a model should find in it."""
 
+import copy
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from wiry_detector.datasets.keypoints.points import KeypointImage
@@ -12,6 +14,8 @@ from wiry_detector.datasets.labels.classes import annotations_of
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.datasets.matching import Matches, match
 from wiry_detector.detections import Detection
+
+Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
@@ -29,14 +33,23 @@ class GroundTruth:
     """The annotations of the classes that count. The rest of the image is clutter."""
 
     def __init__(self, image: LabelledImage, classes: Collection[str], rotation: int = 0) -> None:
-        self.shape = image.shape
+        self._image, self.shape = image, image.shape
         self.objects, self.crowds = annotations_of(image, classes)
-        self.bars, self.crowd_bars = self._union(self.objects), self._union(self.crowds)
+        own = set(map(id, self.objects))
+        self.others = [one for one in image.objects if id(one) not in own]
+        masked = (one for one in self.objects + self.crowds if one.segmentation)
+        self._patches = {id(one): _patch(one, self.shape) for one in masked}
         self._quarter_turns = rotation // 90
 
     @property
     def upright_shape(self) -> tuple[int, int]:
         return self.shape[::-1] if self._quarter_turns % 2 else self.shape
+
+    def of_class(self, name: str) -> "GroundTruth":
+        """One of its classes alone, without decoding the masks again."""
+        own = copy.copy(self)
+        own.objects, own.crowds = annotations_of(self._image, [name])
+        return own
 
     def match(self, found: Sequence[Detection], by_class: bool = False) -> Matches:
         """With `by_class`, a box is right only on an object of its own label."""
@@ -57,7 +70,7 @@ class GroundTruth:
 
     def labelled_area(self) -> np.ndarray:
         """Everything that is not clutter: all masks, and the boxes that have none."""
-        area = self.bars | self.crowd_bars
+        area = self.painted(self.objects + self.crowds)
         for x, y, width, height in (
             a.box for a in self.objects + self.crowds if not a.segmentation
         ):
@@ -65,9 +78,21 @@ class GroundTruth:
             area[rows, max(int(x), 0) : math.ceil(x + width)] = True
         return area
 
-    def _union(self, annotations: Iterable[Annotation]) -> np.ndarray:
+    def windows(self) -> list[Window]:
+        """The rows and columns that each object's mask spans."""
+        return [self._patches[id(one)][0] for one in self.objects if one.segmentation]
+
+    def painted(self, annotations: Iterable[Annotation]) -> np.ndarray:
+        """The union of their masks, as a bool image."""
         union = np.zeros(self.shape, bool)
-        for one in annotations:
-            if one.segmentation:
-                union |= one.mask(self.shape) > 0
+        for window, patch in (self._patches[id(one)] for one in annotations if one.segmentation):
+            union[window] |= patch
         return union
+
+
+def _patch(one: Annotation, shape: tuple[int, int]) -> tuple[Window, np.ndarray]:
+    """Its mask, cropped. That is stored by columns, and slow to read by rows."""
+    columns = one.mask(shape).T
+    y, x, height, width = cv2.boundingRect(columns)
+    window = slice(y, y + height), slice(x, x + width)
+    return window, np.ascontiguousarray(columns[window[::-1]].T > 0)

@@ -1,20 +1,22 @@
 """An evaluation, for a terminal or a CI log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from wiry_detector.datasets.coco import Entry
+from wiry_detector.datasets.labels.folders import fold
+from wiry_detector.evaluation.comparison import Comparison
 from wiry_detector.evaluation.evaluator import Evaluator
 from wiry_detector.evaluation.figures import FIGURES
 from wiry_detector.evaluation.metrics.by_class import CLASS_FIGURES
 from wiry_detector.evaluation.metrics.points import PartRecord
 from wiry_detector.evaluation.metrics.tracks import TrackRecord
 from wiry_detector.evaluation.result import Evaluation, counted
-from wiry_detector.util.tables import columns, number
+from wiry_detector.util.tables import columns, number, printable
 
-MOST_SPANS, MOST_TRACKS = 10, 20
+MOST_SPANS, MOST_TRACKS, MOST_IMAGES = 10, 20, 5
+NO_BOX, NO_OBJECT = "(missed)", "(nothing)"
 ROC_SCORES = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 PART_HEADS = ("Part", "Points", "Found", "Share", "False", "Error (px)")
-CLASS_HEADS = ("Class", "Objects", *(FIGURES[name].title for name in CLASS_FIGURES))
 TRACK_HEADS = (
     "Track",
     "Seen (s)",
@@ -33,19 +35,20 @@ def describe(evaluation: Evaluation) -> str:
     heading = f"{source}: {evaluation.extent}; scores from {evaluators[0].min_score:g} up"
     if evaluators[0].points.n_images:
         heading += f"; found means within {evaluators[0].points.within:g} px"
-    sections = [heading, _figures(evaluators)]
+    sections = [printable(heading), _figures(evaluators), _by_class(evaluators)]
     for evaluator in evaluators:
         if evaluator.points.n_images:
             rows = [PART_HEADS, *map(part_row, evaluator.points.by_part.values())]
-            sections.append(f"{evaluator.name} by part\n{columns(rows)}")
-        if len(evaluator.class_figures) > 1:
-            rows = [CLASS_HEADS, *map(class_row, evaluator.class_figures)]
-            sections.append(f"{evaluator.name} by class\n{columns(rows)}")
+            sections.append(_table(f"{evaluator.name} by part", rows))
+        if evaluator.boxes.n_images:
+            sections.append(_confusion(evaluator))
         if evaluation.is_recording:
             sections += [_over_time(evaluator), *_tracks(evaluator)]
         elif evaluator.has_only_image_labels and evaluator.presence.has_both_kinds:
             sections.append(_roc(evaluator))
-    return "\n\n".join(filter(None, [*sections, "\n".join(evaluation.remarks())]))
+    sections += map(_comparison, evaluation.comparisons)
+    sections.append("\n".join(map(printable, evaluation.remarks())))
+    return "\n\n".join(filter(None, sections))
 
 
 def part_row(record: PartRecord) -> list[str]:
@@ -53,9 +56,27 @@ def part_row(record: PartRecord) -> list[str]:
     return list(map(number, record.as_data().values(), forms))
 
 
-def class_row(figures: Entry) -> list[str]:
-    measured = (FIGURES[name].text(figures[name]) for name in CLASS_FIGURES)
-    return [figures["label"], str(figures["objects"]), *measured]
+def figures_by_class(evaluators: Sequence[Evaluator]) -> dict[str, dict[int, Entry]]:
+    """Of each class, by the number of each model that is judged on it."""
+    classes: dict[str, dict[int, Entry]] = {}
+    spellings: dict[str, str] = {}
+    for model, evaluator in enumerate(evaluators):
+        for own in evaluator.class_figures:
+            label = spellings.setdefault(fold(own["label"]), own["label"])
+            classes.setdefault(label, {})[model] = own
+    return classes
+
+
+def comparison_summary(comparison: Comparison) -> list[str]:
+    images, changes = counted(comparison.n_images, "image"), comparison.changes
+    boxes = "{added:,} added, {removed:,} removed.".format_map(changes)
+    if not comparison.has_labels:
+        return [f"They differ in {comparison.verdicts.total():,} of {images}.", f"Boxes: {boxes}"]
+    verdicts = "{better:,} better, {worse:,} worse, {different:,} just different"
+    return [
+        f"Of {images}: {verdicts.format_map(comparison.verdicts)}.",
+        "Objects: {gained:,} gained, {lost:,} lost.".format_map(changes) + f" False boxes: {boxes}",
+    ]
 
 
 def track_row(track: TrackRecord, labels: dict[int, str]) -> list[str]:
@@ -93,6 +114,45 @@ def _figures(evaluators: Sequence[Evaluator]) -> str:
     return "\n".join(f"{line}   {meaning}".rstrip() for line, meaning in lines)
 
 
+def _table(title: str, rows: Iterable[Sequence[object]], n_left: int = 1) -> str:
+    return f"{printable(title)}\n{columns(rows, n_left)}"
+
+
+def _by_class(evaluators: Sequence[Evaluator]) -> str:
+    rows = [["Class", "Model", "Objects", *(FIGURES[name].title for name in CLASS_FIGURES)]]
+    classes = figures_by_class(evaluators)
+    for label, by_model in classes.items():
+        for place, (model, own) in enumerate(by_model.items()):
+            measured = (FIGURES[name].text(own[name]) for name in CLASS_FIGURES)
+            rows.append(["" if place else label, evaluators[model].name, own["objects"], *measured])
+    if len(classes) < 2:
+        return ""
+    if len(evaluators) > 1:
+        return _table("By class", rows, n_left=2)
+    return _table(f"{evaluators[0].name} by class", ([row[0], *row[2:]] for row in rows))
+
+
+def _confusion(evaluator: Evaluator) -> str:
+    matrix = evaluator.confusion
+    rows = [["Labelled as", *(name or NO_BOX for name in matrix.columns)]]
+    for row in matrix.rows:
+        counts = (number(matrix.count(row, column), "d") for column in matrix.columns)
+        rows.append([row or NO_OBJECT, *counts])
+    return _table(f"What {evaluator.name} takes for what", rows)
+
+
+def _comparison(comparison: Comparison) -> str:
+    first, other, classes = comparison.first.name, comparison.other.name, comparison.classes
+    lines = [f"{other} against {first}, on {', '.join(classes)}", *comparison_summary(comparison)]
+    lines += [
+        f"  {one.verdict} in {one.name}: {comparison.describe(one.changes)}"
+        for one in comparison.images[:MOST_IMAGES]
+    ]
+    if (rest := comparison.verdicts.total() - MOST_IMAGES) > 0:
+        lines.append(f"  and {rest:,} more; see --report or --json")
+    return "\n".join(map(printable, lines))
+
+
 def _classes(evaluator: Evaluator) -> str:
     count = len(evaluator.by_class)
     return f"{count} classes" if count > 1 else " + ".join(evaluator.classes)
@@ -105,7 +165,7 @@ def _roc(evaluator: Evaluator) -> str:
         ["images_found", *(number(share, ".3f") for share in found)],
         ["false_alarms", *(number(share, ".3f") for share in false)],
     ]
-    return f"{evaluator.name} along its ROC curve\n{columns(rows)}"
+    return _table(f"{evaluator.name} along its ROC curve", rows)
 
 
 def _over_time(evaluator: Evaluator) -> str:
@@ -121,7 +181,7 @@ def _over_time(evaluator: Evaluator) -> str:
         for span in evaluator.timeline.merged(MOST_SPANS)
     ]
     heads = ["Seconds", "Frames", "With any", "Detections", "Best score", "Nearest (m)"]
-    return f"{evaluator.name} over time\n{columns([heads, *rows])}"
+    return _table(f"{evaluator.name} over time", [heads, *rows])
 
 
 def _tracks(evaluator: Evaluator) -> Iterator[str]:

@@ -18,8 +18,12 @@ class MaskMetrics:
         self._pixels: Counter[str] = Counter()
 
     def add(self, accepted: Detections, truth: GroundTruth) -> None:
-        marked, bars = accepted.mask() > 0, truth.bars
-        claimed = marked & ~_near(truth.crowd_bars)
+        windows = truth.windows() + [one.window for one in accepted]
+        if not windows:
+            return
+        around = tuple(map(_around, zip(*windows, strict=True)))
+        marked, bars = accepted.mask()[around] > 0, truth.painted(truth.objects)[around]
+        claimed = marked & ~_near(truth.painted(truth.crowds)[around])
         rim = bars & (cv2.erode(bars.view(np.uint8), _NEIGHBOURS) == 0)
         regions = {
             "claimed": claimed,
@@ -46,5 +50,11 @@ class MaskMetrics:
         }
 
 
+def _around(spans: tuple[slice, ...]) -> slice:
+    """All the rows, or columns, that can matter."""
+    start, stop = min(one.start for one in spans), max(one.stop for one in spans)
+    return slice(max(start - TOLERANCE, 0), stop + TOLERANCE)
+
+
 def _near(mask: np.ndarray) -> np.ndarray:
-    return cv2.dilate(mask.view(np.uint8), _DISC) > 0
+    return cv2.dilate(mask.view(np.uint8), _DISC) > 0 if mask.any() else mask

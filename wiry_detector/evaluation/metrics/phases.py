@@ -2,11 +2,11 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from wiry_detector.datasets.labels.annotation import Annotation
 from wiry_detector.evaluation.sample import GroundTruth
+from wiry_detector.evaluation.shrinking import shrunk
 from wiry_detector.inspection.base import LevelSurvivors, PhaseTracer
 
 
@@ -33,7 +33,7 @@ class PhaseMetrics:
     def _add_object(
         self, one: Annotation, truth: GroundTruth, levels: list[LevelSurvivors]
     ) -> None:
-        mask = truth.upright(one.mask(truth.shape))
+        mask = truth.upright(truth.painted([one]))
         on_first_level = truth.height(one) * levels[0].image_shape[0] / len(mask)
         span, object_cells = self._tracer.span, self._tracer.object_cells
         steps = math.log2(on_first_level / span.tallest) * span.levels_an_octave
@@ -54,4 +54,4 @@ def _shares(counts: np.ndarray) -> list[float]:
 
 def _coverage(mask: np.ndarray, level_shape: tuple[int, int]) -> np.ndarray:
     """How much of each of a level's pixels the mask covers, of 255."""
-    return cv2.resize(mask * np.uint8(255), level_shape[::-1], interpolation=cv2.INTER_AREA)
+    return shrunk(mask * np.uint8(255), level_shape)

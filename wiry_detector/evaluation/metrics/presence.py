@@ -20,9 +20,17 @@ class Roc:
     def __init__(
         self, shows: Sequence[bool] | np.ndarray, scores: Sequence[float] | np.ndarray
     ) -> None:
-        from sklearn.metrics import roc_curve  # only here, because it is slow to import
-
-        self.false_alarms, self.images_found, self._scores = roc_curve(shows, scores)
+        # scikit-learn's `roc_curve` gives the same, but takes a second to import.
+        levels, places = np.unique(-np.asarray(scores, float), return_inverse=True)
+        kinds = np.asarray(shows, bool)
+        steps = np.array(
+            [np.bincount(places[own], minlength=len(levels)) for own in (~kinds, kinds)]
+        )
+        is_corner = np.r_[np.diff(steps).any(axis=0), True]
+        is_corner[0] = True
+        counts = np.c_[[0, 0], steps.cumsum(axis=1)[:, is_corner]]
+        self.false_alarms, self.images_found = counts / counts[:, -1:]
+        self._scores = np.r_[np.inf, -levels[is_corner]]
 
     @property
     def area(self) -> float:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import jinja2
 
+from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.evaluation import text
 from wiry_detector.evaluation.evaluator import Evaluator
-from wiry_detector.evaluation.figures import FIGURES, GROUPS, Figure
+from wiry_detector.evaluation.figures import DECIMALS, FIGURES, GROUPS, Figure
+from wiry_detector.evaluation.metrics.by_class import CLASS_FIGURES
 from wiry_detector.evaluation.report import plots
 from wiry_detector.evaluation.report.plan import plan_svg
 from wiry_detector.evaluation.report.timeline import MOST_TRACKS, timeline_svg
@@ -78,6 +80,12 @@ class Cell(NamedTuple):
     best: bool
 
 
+class ClassRow(NamedTuple):
+    model: int
+    objects: int
+    cells: Sequence[Cell]
+
+
 def write_report(path: Path, evaluation: Evaluation) -> None:
     evaluators = evaluation.evaluators
     templates = jinja2.Environment(
@@ -88,7 +96,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         lstrip_blocks=True,
     )
     templates.filters |= {"embedded": _embedded, "counted": counted, "track_row": text.track_row}
-    templates.filters |= {"part_row": text.part_row, "class_row": text.class_row}
+    templates.filters |= {"part_row": text.part_row, "comparison_summary": text.comparison_summary}
     measured = [
         name for name in FIGURES if any(name in evaluator.figures for evaluator in evaluators)
     ]
@@ -97,7 +105,7 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         title=_title(evaluation.data),
         evaluators=evaluators,
         colours=[plots.colour(number) for number in range(len(evaluators))],
-        cells={name: _cells(FIGURES[name], evaluators) for name in measured},
+        cells={name: _overall_cells(FIGURES[name], evaluators) for name in measured},
         headlines=[FIGURES[name] for name in HEADLINES if name in measured][:4],
         groups={title: [f for f in own if f.name in measured] for title, own in GROUPS.items()},
         plots=[(*PLOTS[plot], plots.plot_svg(plot, evaluators)) for plot in _plots(measured)],
@@ -107,7 +115,10 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         ],
         plans=[plan_svg(one.plan) if one.plan.waypoints else None for one in evaluators],
         track_heads=text.TRACK_HEADS,
-        class_heads=text.CLASS_HEADS,
+        class_figures=[FIGURES[name] for name in CLASS_FIGURES],
+        classes=_class_rows(evaluators),
+        no_box=text.NO_BOX,
+        no_object=text.NO_OBJECT,
         part_heads=text.PART_HEADS,
         most_tracks=MOST_TRACKS,
     )
@@ -132,17 +143,30 @@ def _plots(measured: Sequence[str]) -> Iterator[plots.Plot]:
         yield plots.cascade_roc if "object_edges_kept" in measured else plots.clutter_by_phase
 
 
-def _cells(figure: Figure, evaluators: Sequence[Evaluator]) -> list[Cell]:
-    """Only models that seek the same thing, and differ, have a best."""
-    values = [evaluator.figures.get(figure.name) for evaluator in evaluators]
-    signed = {value * figure.better for value in values if value is not None}
-    has_best = (
-        len({tuple(evaluator.classes) or evaluator.label for evaluator in evaluators}) == 1
-        and len(signed) > 1
-    )
+def _overall_cells(figure: Figure, evaluators: Sequence[Evaluator]) -> list[Cell]:
+    """Only models that seek the same thing have a best."""
+    sought = {frozenset(map(fold, one.classes or one.detector.labels)) for one in evaluators}
+    return _cells(figure, [one.figures.get(figure.name) for one in evaluators], len(sought) == 1)
+
+
+def _class_rows(evaluators: Sequence[Evaluator]) -> dict[str, list[ClassRow]]:
+    rows = {}
+    for label, by_model in text.figures_by_class(evaluators).items():
+        entries = by_model.values()
+        columns = (_cells(FIGURES[name], [own[name] for own in entries]) for name in CLASS_FIGURES)
+        objects = (own["objects"] for own in entries)
+        rows[label] = list(map(ClassRow, by_model, objects, zip(*columns, strict=True)))
+    return rows
+
+
+def _cells(figure: Figure, values: Sequence[float | None], comparable: bool = True) -> list[Cell]:
+    """There is a best only where they differ as they are shown."""
+    signed = [None if one is None else round(one, DECIMALS) * figure.better for one in values]
+    known = {one for one in signed if one is not None}
+    has_best = comparable and len(known) > 1
     return [
-        Cell(figure.text(v), has_best and v is not None and v * figure.better == max(signed))
-        for v in values
+        Cell(figure.text(value), has_best and own == max(known))
+        for value, own in zip(values, signed, strict=True)
     ]
 
 
