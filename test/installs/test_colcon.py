@@ -12,9 +12,8 @@ from test.checkout import ROOT, UNPRIVILEGED, build_workspace, make_read_only
 # An entry of None makes Python take a package for absent.
 HIDE_THE_COMMAND_LINE = """
 import sys
-sys.modules |= dict.fromkeys(
-    "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags typer zstandard".split()
-)
+absent = "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags torch typer zstandard"
+sys.modules |= dict.fromkeys(absent.split())
 """
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sysconfig
 import venv
@@ -39,7 +40,10 @@ class Workstation:
         return done.stdout + done.stderr
 
     def assert_whole(self, **variables):
+        assert not list(self.venv.glob("lib/*/site-packages/torch*"))
         assert "Found a ladder" in self.run("wiry", "demo", **variables)
+        replayed = self.run("wiry", "detect", "out/demo.mp4", "-o", "found.mcap", **variables)
+        assert re.search(r"Frames: \d+; objects found: [1-9]", replayed)
         assert (self.work / "out" / "demo.mp4").stat().st_size > 100_000
         assert self.run("python", "-c", USE_SHIPPED_FILES).startswith(str(self.venv))
         presets = sorted(file.stem for file in ROOT.glob("config/presets/*"))
