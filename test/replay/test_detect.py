@@ -235,3 +235,11 @@ def test_a_browser_plays_the_overlay_to_its_end(wiry, detect, clip_bag, tmp_path
     width, seconds, (red, green, blue) = json.loads(result[1])
     assert width == 640 and seconds == pytest.approx(12 * PERIOD / 1e9, abs=0.05)
     assert green > max(red, blue) + 60
+
+
+def test_a_thread_that_decodes_ahead_changes_nothing(wiry, tmp_path):
+    messages = list(clip_messages(5))
+    [one for one in messages if one.topic == IMAGE][2].message.encoding = "odd"
+    bag = write_bag(tmp_path / "run", messages, "sqlite3")
+    one, two = (wiry("detect", bag, "--threads", n) for n in (1, 2))
+    assert two == one and " m x=" in one.out and "1 bad frame(s)" in one.error

@@ -66,10 +66,10 @@ def report_share(name: str, detector: Detector, bag: Path, output: Path) -> None
     report("  share of the rate of decoding and detecting alone", bare / replayed)
 
 
-def replay_folder(folder: Path, n_jobs: int) -> None:
+def replay_folder(folder: Path, *options: str) -> None:
     models = [word for model in MODELS for word in ("-m", model)]
     with redirect_stderr(StringIO()):
-        command = ["detect", str(folder), *models, "-o", f"{folder}.json", "-j", str(n_jobs)]
+        command = ["detect", str(folder), *models, "-o", f"{folder}.json", *options]
         app(command, standalone_mode=False)
 
 
@@ -91,10 +91,12 @@ def main(folder: Path) -> None:
     for name in RECORDINGS:
         report_share(name, detector, data("recordings", f"{name}.mcap"), folder / "found.json")
     alone = partial(decode_and_detect, detector, read_messages(bag))
-    jobs = (partial(replay_folder, bag.parent, n_jobs) for n_jobs in (1, 2))
-    one, two, bare, both = in_turns(time.perf_counter, *jobs, alone, partial(twice_at_once, alone))
+    runs = [partial(replay_folder, bag.parent, option) for option in ("-j1", "-j2", "--threads=2")]
+    runs += [alone, partial(twice_at_once, alone)]
+    one, two, threads, bare, both = in_turns(time.perf_counter, *runs)
     report(f"Two bags of {count} frames, two jobs: times the rate of one", one / two)
     report("  two processes that only decode and detect", 2 * bare / both)
+    report("  one job with two threads", one / threads)
 
 
 if __name__ == "__main__":

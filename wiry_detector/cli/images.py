@@ -39,7 +39,7 @@ def detect_in_images(inputs: list[Path], settings: NodeSettings, output: str | N
     n_found = 0
     with (
         open_output(output, paths, first.labels) as write,
-        closing(map_ahead(detect, paths, n_at_once)) as results,
+        closing(map_ahead(detect, paths, n_at_once if n_at_once > 1 else 0)) as results,
     ):
         for path, image, detections in results:
             write(path, image, detections)

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from wiry_detector.errors import InputError
+from wiry_detector.io.recordings.opening import load_readers
 from wiry_detector.perception import range_fusion
 from wiry_detector.replay.job import ReplayConfig, ReplayJob, ReplaySummary
 
@@ -28,6 +29,7 @@ def in_processes(
     with closing(config.detector()) as detector:
         detector.warm_up()
     range_fusion.warm_up()
+    load_readers()
     context = multiprocessing.get_context("fork")
     waiting = deque(jobs)
     running: dict[Connection, tuple[ReplayJob, BaseProcess]] = {}

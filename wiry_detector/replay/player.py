@@ -11,6 +11,7 @@ import numpy as np
 
 from wiry_detector.detections import Detections
 from wiry_detector.errors import InputError
+from wiry_detector.io.recordings.decoding_ahead import decoded_ahead
 from wiry_detector.io.recordings.recording import AuxiliaryMessage, Frame, Recording
 from wiry_detector.perception.frame import CameraFrame
 from wiry_detector.perception.geometry import CameraRig, FrameGeometry
@@ -93,7 +94,8 @@ class Player:
 
     def _synchronised(self) -> Iterator[Frame]:
         """Each frame once its depth, its transforms and all that precedes it are in place."""
-        unread, ahead = self.recording.messages(), deque[Recorded]()
+        recording, ahead = self.recording, deque[Recorded]()
+        unread = decoded_ahead(recording) if self.settings.threads > 1 else recording.messages()
         while item := ahead.popleft() if ahead else next(unread, None):
             if isinstance(item, Frame):
                 self._read_ahead(item, ahead, unread)

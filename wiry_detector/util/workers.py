@@ -70,17 +70,17 @@ class Workers:
 
 
 def map_ahead(
-    work: Callable[[Task], Result], jobs: Iterable[Task], threads: int
+    work: Callable[[Task], Result], jobs: Iterable[Task], n_others: int
 ) -> Generator[Result, None, None]:
-    """As `map`. With more than one thread, they work on the next few jobs meanwhile."""
-    if threads == 1:
+    """As `map`. So many other threads do the work, and go on to the next few jobs meanwhile."""
+    if not n_others:
         yield from map(work, jobs)
         return
-    pool, started = ThreadPoolExecutor(threads, "wiry"), deque[Future[Result]]()
+    pool, started = ThreadPoolExecutor(n_others, "wiry"), deque[Future[Result]]()
     try:
         for job in jobs:
             started.append(pool.submit(work, job))
-            if len(started) > threads:
+            if len(started) > n_others:
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()

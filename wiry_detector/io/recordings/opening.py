@@ -34,6 +34,14 @@ def open_recording(path: Path, topics: Topics | None = None) -> Recording:
     return VideoFile(path, name) if is_video(path) else Bag(path, name, topics or Topics())
 
 
+def load_readers() -> None:
+    """Now, so that processes which are forked later need not each do it."""
+    from wiry_detector.io.recordings import bag, video_file  # noqa: F401
+    from wiry_detector.io.recordings.message_types import ros2_types
+
+    ros2_types()
+
+
 def recording_name(path: Path) -> str:
     if path.is_dir():
         return Path(os.path.abspath(path)).name

@@ -42,7 +42,9 @@ class SqliteFile:
 
     def _connect(self) -> sqlite3.Connection:
         # Immutable, or SQLite would leave its lock and log files beside the input.
-        database = sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)
+        address = f"{self._path.absolute().as_uri()}?immutable=1"
+        # One thread may read ahead, and another close it.
+        database = sqlite3.connect(address, uri=True, check_same_thread=False)
         with suppress(sqlite3.Error):
             # This makes it accept a file that is shorter than its header says.
             database.execute("PRAGMA writable_schema = ON")
