@@ -14,6 +14,7 @@ from wiry_detector.datasets.similarity import thumbnail
 from wiry_detector.datasets.split import Split
 from wiry_detector.datasets.training_set import TrainingSet, read_training_set
 from wiry_detector.errors import InputError
+from wiry_detector.io.recordings.names import FrameName
 from wiry_detector.io.video import write_video
 
 STEP = 8  # pixels a frame
@@ -127,3 +128,48 @@ def test_a_bag_with_several_cameras_needs_its_topic(tmp_path):
         read_training_set([], "gate", [bag])
     (image,) = read_training_set([], "gate", [bag], topic=topic).images
     assert image.shape == hand.shape[:2] and np.array_equal(image.read(), hand)
+
+
+def frame_name(recording, seconds):
+    return f"{FrameName(recording, '', round(seconds * 1e9))}.png"
+
+
+def is_one_stretch(held, names):
+    places = sorted(map(names.index, held))
+    return bool(places) and places == list(range(places[0], places[-1] + 1))
+
+
+@pytest.mark.parametrize("count", [5, 10, 40])
+def test_a_recording_s_frames_give_one_stretch_however_unlike_they_look(count):
+    random = np.random.default_rng(0)
+    names = [f"{random.bytes(4).hex()}-{frame_name('run', 5 * n)}" for n in range(count)]
+    images = [labelled(name, drawn.clutter(random), n % 3 < 2) for n, name in enumerate(names)]
+    for seed in range(4):
+        growing, held = split(images[::-1], seed)
+        assert is_one_stretch(held, names) and len(held) == round(0.15 * count)
+        assert len(growing + held) >= 0.95 * count
+        assert any(image.objects for image in images if image.path.name in held)
+
+
+def test_frames_of_the_same_moment_are_never_on_both_sides():
+    random, names = np.random.default_rng(0), [frame_name("run", n / 10) for n in range(60)]
+    growing, held = split([labelled(name, drawn.clutter(random)) for name in names], 0)
+    assert is_one_stretch(held, names) and len(growing) >= 45
+    assert min(abs(names.index(one) - names.index(other)) for one in held for other in growing) == 4
+
+
+def test_each_recording_is_mostly_learned_from_beside_many_photos():
+    random = np.random.default_rng(0)
+    recordings = [[frame_name(name, 5 * n) for n in range(10)] for name in ("monday", "friday")]
+    names = [*recordings[0], *recordings[1], *map(str, range(100))]
+    growing, held = split([labelled(name, drawn.clutter(random)) for name in names], 0)
+    assert len(held) == 18
+    for frames in recordings:
+        assert is_one_stretch(set(held) & set(frames), frames)
+        assert len(set(growing) & set(frames)) == 8
+
+
+def test_the_frames_of_a_fixed_camera_give_a_stretch_too():
+    names = [frame_name("run", 5 * n) for n in range(10)]
+    growing, held = split([labelled(name, pan(0, 1)[0]) for name in names], 0)
+    assert is_one_stretch(held, names) and len(growing) == 8

@@ -60,3 +60,9 @@ class NamedFrames:
 
 def _plain(text: str) -> str:
     return re.sub(r"[\W_]+", "-", text).lower()
+
+
+def moment_of(file_name: str) -> tuple[str, int] | None:
+    """The recording and the stamp in a frame's name."""
+    found = _STAMP.match(file_name)
+    return (found[1].partition("_")[0], int(found[2] + found[3])) if found else None
