@@ -14,7 +14,7 @@ from wiry_detector.errors import InputError
 from wiry_detector.io.recordings.names import FrameName, NamedFrames
 from wiry_detector.io.recordings.opening import open_recording
 from wiry_detector.perception.processor import FrameProcessor
-from wiry_detector.replay.frame_selection import CandidatePool, candidate
+from wiry_detector.replay.frame_selection import CandidatePool, FrameSelector, candidate
 
 
 def view(seed):
@@ -139,3 +139,11 @@ def test_a_name_survives_labelling_tools(renamed):
     for name in names:
         assert named.find(name) == [renamed.format(name)]
     assert named.find(names[0]._replace(recording="moved")) == [renamed.format(names[0])]
+
+
+def test_one_fast_turn_does_not_supply_all_the_frames():
+    drive = [cv2.addWeighted(view(0), 1 - n / 200, view(1), n / 200, 0) for n in range(90)]
+    selector = FrameSelector(10, 0.5, 1.0)
+    for n, image in enumerate([*drive, *map(view, range(2, 12))]):
+        selector.add(candidate((0, n), image), image, n / 10, None)
+    assert 3 <= sum(index < 90 for _, index in selector.select([])) <= 8

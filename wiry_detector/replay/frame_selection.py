@@ -1,5 +1,6 @@
 """Selects the frames most worth labelling, from lists that stay short however long the bag."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -124,17 +125,28 @@ class FrameSelector:
 def _farthest_points(
     candidates: list[FrameCandidate], chosen: Sequence[FrameCandidate], count: int
 ) -> list[FrameCandidate]:
-    """Weighted farthest-point sampling: each pick is the least like those taken so far."""
+    """Weighted farthest-point sampling: each pick is the least like those taken so far.
+
+    Its neighbours in time count less, or one fast turn would supply every pick.
+    """
     if not candidates:
         return []
     thumbnails = np.array([one.thumbnail for one in candidates])
     weights = np.array([one.weight for one in candidates])
     novelty = np.full(len(candidates), np.inf)
+    keys = sorted(one.key for one in candidates)
+    places = np.array([bisect_left(keys, one.key) for one in candidates])
+    even_spacing, spacing = len(keys) / max(count, 1), np.ones(len(keys))
+
+    def take(one: FrameCandidate) -> None:
+        np.minimum(novelty, one.difference(thumbnails), out=novelty)
+        np.minimum(spacing, abs(places - bisect_left(keys, one.key)) / even_spacing, out=spacing)
+
     for one in chosen:
-        novelty = np.minimum(novelty, one.difference(thumbnails))
+        take(one)
     picks: list[FrameCandidate] = []
     while len(picks) < count and novelty.max() >= _SAME:
-        value = weights * np.minimum(novelty, 255.0)
+        value = weights * spacing * np.minimum(novelty, 255.0)
         picks.append(candidates[int(np.where(novelty >= _SAME, value, -1).argmax())])
-        novelty = np.minimum(novelty, picks[-1].difference(thumbnails))
+        take(picks[-1])
     return picks
