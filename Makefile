@@ -10,7 +10,7 @@ TEST_PATH := $(CURDIR)$(if $(COVERAGE),:$(CURDIR)/tools/quick_coverage)
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed node replay detect)
-STUDIES := $(addprefix study-,ablation accuracy approach cold-start constellation crossing \
+STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation crossing \
 	evaluation few-labels footage long-replay meshes overload parts patrol picture-health \
 	real-files recordings sam scorer soak speed thesis training)
 NEED_ROS := bench-node study-cold-start study-overload study-soak

@@ -11,7 +11,10 @@ from typing import Any, TextIO
 import numpy as np
 from pycocotools import mask as coco_mask
 
+from wiry_detector.datasets.labels.annotation import Annotation
+from wiry_detector.datasets.labels.attributes import marks_of
 from wiry_detector.detections import Detection, Detections
+from wiry_detector.io.recordings.recording import Frame
 
 Entry = dict[str, Any]  # a JSON object
 _DETECTIONS = "Detections by wiry_detector"
@@ -24,6 +27,30 @@ def annotation_entry(found: Detection) -> Entry:
         "iscrowd": 0,
         "segmentation": {"size": list(found.frame_shape), "counts": _run_lengths(found)},
     }
+
+
+def label_entry(annotation: Annotation, shape: tuple[int, int]) -> Entry:
+    entry = {
+        "bbox": list(annotation.box),
+        "area": int(coco_mask.area(annotation.runs(shape))),
+        "iscrowd": int(annotation.crowd),
+        "segmentation": annotation.segmentation or [],
+    }
+    if annotation.score is not None:
+        entry["score"] = annotation.score
+    if marks := marks_of(annotation):  # CVAT can keep attributes, but not `iscrowd`
+        entry["attributes"] = marks
+    return entry
+
+
+def frame_entry(frame: Frame, recording: str) -> Entry:
+    """The fields that a COCO image has for being a frame."""
+    return {"recording": recording, "frame": frame.index, "stamp": stamp_entry(frame.stamp)}
+
+
+def stamp_entry(nanoseconds: int) -> Entry:
+    # In two parts, as JavaScript and jq would round one number of 19 digits.
+    return dict(zip(("sec", "nanosec"), divmod(nanoseconds, 10**9), strict=True))
 
 
 def _run_lengths(found: Detection) -> str:

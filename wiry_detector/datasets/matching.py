@@ -35,9 +35,9 @@ def match(
     if alike is None:
         alike = np.ones((len(boxes), len(objects) + len(crowds)), bool)
     of_objects, of_crowds = np.hsplit(alike, [len(objects)])
-    ious = _shared(boxes, objects, of_first=False)
-    covered = _shared(objects, boxes, of_first=True).T
-    in_crowd = (of_crowds & (_shared(boxes, crowds, of_first=True) >= MIN_IOU)).any(axis=1)
+    ious = shared_area(boxes, objects, of_first=False)
+    covered = shared_area(objects, boxes, of_first=True).T
+    in_crowd = (of_crowds & (shared_area(boxes, crowds, of_first=True) >= MIN_IOU)).any(axis=1)
     return Matches(
         _assign(of_objects & (ious >= MIN_IOU), ious, in_crowd),
         _assign(of_objects & (covered >= MIN_COVER), ious, in_crowd),
@@ -45,7 +45,7 @@ def match(
     )
 
 
-def _shared(first: Sequence[CocoBox], second: Sequence[CocoBox], of_first: bool) -> np.ndarray:
+def shared_area(first: Sequence[CocoBox], second: Sequence[CocoBox], of_first: bool) -> np.ndarray:
     """The area that each pair shares, over the first box's own or over their union."""
     if not (first and second):
         return np.zeros((len(first), len(second)))

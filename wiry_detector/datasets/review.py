@@ -29,6 +29,8 @@ def describe(images: Sequence[LabelledImage], label: str) -> Iterator[str]:
             f"{max(heights):.0f} px tall; {n_masks} with a mask, {len(objects) - n_masks} with "
             f"only a box. Images without it: {len(images) - n_shown}."
         )
+    if n_carried := sum(annotation.model_labelled for annotation in objects):
+        yield f"{n_carried} of them are marked as model-labelled."
     if n_crowds := sum(len(image.annotations) for image in images) - len(objects):
         yield f"{n_crowds} crowd regions count neither as objects nor as clutter."
 

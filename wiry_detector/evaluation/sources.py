@@ -1,7 +1,6 @@
 """What a command's DATA is: a recording, labelled images or plain ones, and its labels."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
 from wiry_detector.datasets.keypoints.reading import holds_keypoints
@@ -60,7 +59,7 @@ class FrameLabels:
     def __init__(
         self, path: Path, recording: Recording, notes: list[str], read: LabelReader
     ) -> None:
-        first, shape = _first_picture(recording)
+        first, shape = recording.first_picture()
         self.images = read(path, frame_shape=shape, notes=notes)
         self._path, self._n_used = path, 0
         self._by_name = {str(image.path): image for image in self.images}
@@ -96,11 +95,3 @@ class FrameLabels:
         return [f"Labelled images left out, as no frame read has their name: {unused:,}."] * (
             unused > 0
         )
-
-
-def _first_picture(recording: Recording) -> tuple[Frame, tuple[int, int]]:
-    for frame in recording.frames():
-        with suppress(InputError):
-            height, width = frame.pixels().shape[:2]
-            return frame, (height, width)
-    raise InputError(f"{recording.path}: {next(iter(recording.faults), 'has no readable frame')}")

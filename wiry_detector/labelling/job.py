@@ -5,12 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pycocotools import mask as coco_mask
-
-from wiry_detector.datasets.coco import CocoWriter, Entry
-from wiry_detector.datasets.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
-from wiry_detector.datasets.labels.classes import count_classes, keep_class
-from wiry_detector.datasets.labels.folders import fold
+from wiry_detector.datasets.coco import CocoWriter, label_entry
+from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
+from wiry_detector.datasets.labels.classes import count_classes, in_every_class, keep_class
 from wiry_detector.datasets.labels.reading import check_images, read_labels
 from wiry_detector.datasets.labels.segmentation import encode
 from wiry_detector.errors import Faults, InputError
@@ -47,7 +44,9 @@ class LabellingJob:
                 segmented = _segment(sam, image, labels.n_annotations + 1, tiles, advance)
                 for annotation, is_new in segmented:
                     mark = {"mask_by": model} if is_new else {}
-                    labels.add_annotation(annotation.label, _entry(annotation, image) | mark)
+                    labels.add_annotation(
+                        annotation.label, label_entry(annotation, image.shape) | mark
+                    )
             labels.write_labels(scratch / self.output.name)
             for path, page in zip(self.sheets, contact_sheet.pages(tiles), strict=True):
                 write_overlay(scratch / path.name, page)
@@ -69,7 +68,9 @@ def plan(data: Path, label: str | None, output: Path) -> LabellingJob:
         with faults.noting():
             keep_class(images, label, str(data), notes=[])
     check_images(images, faults)
-    _name_every_class(images)
+    classes = list(count_classes(images))
+    for image in images:
+        image.annotations = in_every_class(image.annotations, classes)
     job = LabellingJob(images, output, notes)
     for image in images:
         if image.pixels:
@@ -82,18 +83,6 @@ def plan(data: Path, label: str | None, output: Path) -> LabellingJob:
         check_replaceable(job.sheets, "masks")
     faults.raise_any()
     return job
-
-
-def _name_every_class(images: list[LabelledImage]) -> None:
-    """COCO has one spelling for a class, and no region that is ignored in all classes."""
-    labels = list(count_classes(images))
-    for image in images:
-        image.annotations = [
-            replace(annotation, label=label)
-            for annotation in image.annotations
-            for label in labels
-            if fold(annotation.label) in (fold(label), EVERY_CLASS)
-        ]
 
 
 def _is_box(annotation: Annotation) -> bool:
@@ -123,12 +112,3 @@ def _segment(
         )
         advance()
     return segmented
-
-
-def _entry(annotation: Annotation, image: LabelledImage) -> Entry:
-    return {
-        "bbox": list(annotation.box),
-        "area": int(coco_mask.area(annotation.runs(image.shape))),
-        "iscrowd": int(annotation.crowd),
-        "segmentation": annotation.segmentation or [],
-    } | ({} if annotation.score is None else {"score": annotation.score})

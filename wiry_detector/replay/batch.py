@@ -16,7 +16,7 @@ from wiry_detector.replay.job import ReplayConfig, ReplayJob, ReplaySummary
 from wiry_detector.replay.parallel import JobResults
 from wiry_detector.replay.resume import ResumeLog, digest, file_stats
 from wiry_detector.util.atomic import SCRATCH_PREFIX, check_writable
-from wiry_detector.util.protection import check_replaceable, output_file
+from wiry_detector.util.protection import check_outside, check_replaceable, output_file
 
 FORMATS = ("json", "mp4", "mcap")
 RunJobs = Callable[[ResumeLog, Sequence[ReplayJob]], JobResults]
@@ -67,13 +67,6 @@ def plan_batch(recordings: Sequence[Path], name: str, file_format: str | None) -
         for path in recordings
     ]
     return Batch(jobs, state, merged=output)
-
-
-def check_outside(targets: Sequence[Path], recordings: Sequence[Path]) -> None:
-    inputs = {path.resolve() for path in recordings}
-    for target in targets:
-        if inputs & {target.resolve(), *target.resolve().parents}:
-            raise InputError(f"{target}: is an input or lies in one, and inputs are never changed")
 
 
 def _check(targets: Sequence[Path], recordings: Sequence[Path]) -> None:

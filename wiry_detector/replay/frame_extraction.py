@@ -11,13 +11,12 @@ from pathlib import Path
 
 import cv2
 
-from wiry_detector.datasets.coco import CocoWriter, Entry, annotation_entry
+from wiry_detector.datasets.coco import CocoWriter, Entry, annotation_entry, frame_entry
 from wiry_detector.detections import Detections
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.io.recordings.names import WALL_CLOCK
 from wiry_detector.io.recordings.opening import open_recording
 from wiry_detector.perception.processor import FrameProcessor
-from wiry_detector.replay.batch import check_outside
 from wiry_detector.replay.frame_selection import (
     UNCERTAIN_MARGIN,
     FrameCandidate,
@@ -27,8 +26,7 @@ from wiry_detector.replay.frame_selection import (
 )
 from wiry_detector.replay.job import OnFrame, ReplayConfig
 from wiry_detector.replay.player import DecodedFrame, Player
-from wiry_detector.replay.writers import frame_entry
-from wiry_detector.util.protection import check_set, output_set
+from wiry_detector.util.protection import check_outside, check_set, output_set
 
 _SECONDS_APART = 0.5
 _LOWEST_SCORE = 0.05

@@ -5,9 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from wiry_detector.datasets.coco import CocoWriter, Entry
+from wiry_detector.datasets.coco import CocoWriter, Entry, frame_entry, stamp_entry
 from wiry_detector.io.recordings.mcap_writer import McapWriter, new
-from wiry_detector.io.recordings.recording import Frame
 from wiry_detector.io.video import VideoWriter
 from wiry_detector.perception.frame import FrameResult, TrackedDetection
 from wiry_detector.perception.output_messages import OUTPUTS
@@ -75,7 +74,7 @@ class McapResultWriter(ResultWriter):
     def add(self, frame: DecodedFrame, result: FrameResult) -> None:
         header, recorded = frame.raw.header, frame.raw.recorded
         if header is None:
-            stamp = new("builtin_interfaces/Time", **_stamp(frame.raw.stamp))
+            stamp = new("builtin_interfaces/Time", **stamp_entry(frame.raw.stamp))
             header = new("std_msgs/Header", stamp=stamp, frame_id=_VIDEO_FRAME_ID)
         if frame.transforms != self._transforms:
             self._transforms = frame.transforms
@@ -92,16 +91,6 @@ class McapResultWriter(ResultWriter):
 
     def close(self, **sections: object) -> None:
         self._mcap.close()
-
-
-def frame_entry(frame: Frame, recording: str) -> Entry:
-    """The fields that a COCO image has for being a frame."""
-    return {"recording": recording, "frame": frame.index, "stamp": _stamp(frame.stamp)}
-
-
-def _stamp(nanoseconds: int) -> dict[str, int]:
-    # In two parts, as JavaScript and jq would round one number of 19 digits.
-    return dict(zip(("sec", "nanosec"), divmod(nanoseconds, 10**9), strict=True))
 
 
 def _track_entry(one: TrackedDetection) -> Entry:

@@ -11,7 +11,7 @@ from wiry_detector.util.checksums import add_checksum, is_untouched
 from wiry_detector.util.walk import files_below
 
 # Each kind replaces only its own, so that no detections take the place of a data set's labels.
-Kind = Literal["result", "frames", "scenes", "masks"]
+Kind = Literal["result", "frames", "scenes", "masks", "carried"]
 
 
 def check_replaceable(paths: Iterable[Path], kind: Kind = "result") -> None:
@@ -75,3 +75,10 @@ def check_set(folder: Path, kind: Kind) -> list[Path]:
             )
     check_writable(folder)
     return earlier
+
+
+def check_outside(targets: Iterable[Path], sources: Iterable[Path]) -> None:
+    inputs = {path.resolve() for path in sources}
+    for target in targets:
+        if inputs & {target.resolve(), *target.resolve().parents}:
+            raise InputError(f"{target}: is an input or lies in one, and inputs are never changed")

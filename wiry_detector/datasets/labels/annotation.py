@@ -25,6 +25,7 @@ class Annotation:
     segmentation: Any  # COCO polygons or run lengths; falsy for a box only
     crowd: bool = False  # too small or hidden to count either way
     score: float | None = None  # a detector's guess has one
+    model_labelled: bool = False  # as a box that was carried from another frame is
 
     def runs(self, shape: tuple[int, int]) -> dict[str, Any]:
         """The mask for pycocotools. With no segmentation, it is the box."""

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from wiry_detector.datasets.labels.annotation import Annotation
 from wiry_detector.datasets.labels.segmentation import CocoBox, box_polygon, points_box
 
 IGNORING = ("difficult", "ignore", "ignored")
+MODEL_LABELLED = "model_labelled"
 
 
 def attributes_of(entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -23,6 +25,16 @@ def attributes_of(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 def is_ignored(attributes: Mapping[str, Any]) -> bool:
     return any(_is_set(attributes.get(name)) for name in IGNORING)
+
+
+def is_model_labelled(attributes: Mapping[str, Any]) -> bool:
+    return _is_set(attributes.get(MODEL_LABELLED))
+
+
+def marks_of(annotation: Annotation) -> dict[str, bool]:
+    """The attributes to write, for the two functions above to read."""
+    marks = {"ignore": annotation.crowd, MODEL_LABELLED: annotation.model_labelled}
+    return {name: True for name, is_set in marks.items() if is_set}
 
 
 def _is_set(value: object) -> bool:

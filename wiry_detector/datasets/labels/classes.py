@@ -87,3 +87,13 @@ def ignore_misspelled(
             replace(a, label=EVERY_CLASS, crowd=True) if fold(a.label) in doubtful else a
             for a in image.annotations
         ]
+
+
+def in_every_class(annotations: Sequence[Annotation], labels: Sequence[str]) -> list[Annotation]:
+    """COCO has one spelling for a class, and no region that is ignored in all classes."""
+    return [
+        replace(annotation, label=label)
+        for annotation in annotations
+        for label in labels
+        if fold(annotation.label) in (fold(label), EVERY_CLASS)
+    ]

@@ -9,6 +9,7 @@ from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
 from wiry_detector.datasets.labels.attributes import (
     attributes_of,
     is_ignored,
+    is_model_labelled,
     rotation_of,
     turned_box,
 )
@@ -143,6 +144,5 @@ def _annotation(
         box, segmentation = turned_box(box, rotation)
     crowd = (bool(int(entry.get("iscrowd") or 0)) and not is_mask) or is_ignored(attributes)
     score = entry.get("score", entry.get("model_score"))  # the second is `wiry frames`'s
-    return Annotation(
-        name, label, box, segmentation, crowd, None if score is None else float(score)
-    )
+    score = None if score is None else float(score)
+    return Annotation(name, label, box, segmentation, crowd, score, is_model_labelled(attributes))

@@ -3,7 +3,7 @@
 import base64
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,12 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from wiry_detector.datasets.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
-from wiry_detector.datasets.labels.attributes import attributes_of, ellipse, is_ignored
+from wiry_detector.datasets.labels.attributes import (
+    attributes_of,
+    ellipse,
+    is_ignored,
+    is_model_labelled,
+)
 from wiry_detector.datasets.labels.bars import bar_polygon
 from wiry_detector.datasets.labels.folders import fold
 from wiry_detector.datasets.labels.segmentation import (
@@ -46,6 +51,7 @@ class LabelmeShape:
     group: str | None
     patch: np.ndarray | None  # the pixels of a shape of kind "mask"
     ignored: bool
+    model_labelled: bool
 
     def encloses(self, other: "LabelmeShape") -> bool:
         low, high = self.points.min(0), self.points.max(0)
@@ -80,7 +86,8 @@ def _read_file(source: Source, path: Path, document: Any) -> LabelledImage:
     holes = [shape for shape in shapes if shape.label == HOLE]
     for parts in _objects([shape for shape in shapes if shape.label != HOLE]):
         with source.entry(name := f"{path}: shape {parts[0].number}"):
-            image.add(_annotation(name, parts, holes, image.shape, pixels))
+            drawn = _annotation(name, parts, holes, image.shape, pixels)
+            image.add(replace(drawn, model_labelled=any(part.model_labelled for part in parts)))
     return image
 
 
@@ -113,8 +120,9 @@ def _shape(name: str, number: int, entry: Any, image: LabelledImage, path: Path)
     if kind in ("rectangle", "mask"):
         points = np.reshape(box_polygon(points_box(points)), (4, 2))
     group = None if entry.get("group_id") is None else str(entry["group_id"])
-    label, ignored = class_name(entry["label"]), is_ignored(attributes_of(entry))
-    return LabelmeShape(number, label, kind, points, group, patch, ignored)
+    attributes = attributes_of(entry)
+    marks = is_ignored(attributes), is_model_labelled(attributes)
+    return LabelmeShape(number, class_name(entry["label"]), kind, points, group, patch, *marks)
 
 
 def _objects(shapes: Sequence[LabelmeShape]) -> list[list[LabelmeShape]]:

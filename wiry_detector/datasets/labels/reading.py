@@ -22,6 +22,7 @@ from wiry_detector.datasets.labels.text import read_json
 from wiry_detector.datasets.similarity import THUMBNAIL, thumbnail
 from wiry_detector.errors import Faults, InputError
 from wiry_detector.io.images import read_image
+from wiry_detector.util.checksums import is_untouched
 
 FORMATS = "COCO, labelme, Label Studio, YOLO, Pascal VOC, or images/ beside masks/"
 # Other exports of Roboflow, CVAT and Label Studio, whose images must not pass for unlabelled ones.
@@ -119,6 +120,8 @@ def _json_readers(source: Source) -> tuple[dict[str, FormatReader], list[str]]:
     drawings, broken = [], Faults()
     for path in sorted(source.ending_in(".json"), key=lambda path: path != usual):
         with broken.noting():
+            if path != source.data and _is_second_copy(path, path == usual):
+                continue
             document = read_json(path)
             if labelme.is_labelme(document):
                 drawings.append(path)
@@ -143,6 +146,17 @@ def _json_readers(source: Source) -> tuple[dict[str, FormatReader], list[str]]:
     if predictions:
         readers["guesses"] = partial(_read_predictions, usual=usual, documents=predictions)
     return readers, broken.found
+
+
+def _is_second_copy(path: Path, is_alone: bool) -> bool:
+    """`wiry label` writes COCO beside labelme's files, which are those that get corrected.
+
+    Among other sets the COCO file counts until they are, as only one format is read.
+    """
+    if path.name != "annotations.json" or not is_untouched(path, "carried"):
+        return False
+    drawings = (path.parent / "images").glob("*.json")
+    return any(is_alone or not is_untouched(drawing, "carried") for drawing in drawings)
 
 
 def _read_predictions(

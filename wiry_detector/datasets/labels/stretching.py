@@ -46,19 +46,25 @@ def in_camera_proportions(
         )
     proportions = itertools.cycle(PROPORTIONS)
     for image in images:
-        yield _resized(image, next(proportions)) if image.stretched else image
+        yield (
+            resized(image, _enlarged(image.shape, next(proportions))) if image.stretched else image
+        )
 
 
-def _resized(image: LabelledImage, proportion: float) -> LabelledImage:
+def _enlarged(shape: tuple[int, int], proportion: float) -> tuple[int, int]:
     """Only ever enlarged, so that no thin bar is lost."""
-    height, width = image.shape
-    size = max(width, round(height * proportion)), max(height, round(width / proportion))
-    scale = np.divide(size, (width, height))
+    height, width = shape
+    return max(height, round(width / proportion)), max(width, round(height * proportion))
+
+
+def resized(image: LabelledImage, shape: tuple[int, int]) -> LabelledImage:
+    size = shape[::-1]
+    scale = np.divide(size, image.shape[::-1])
 
     def scaled(values: Sequence[float]) -> list[float]:
         return (np.array(values, float) * np.resize(scale, len(values))).tolist()
 
-    def resized(one: Annotation) -> Annotation:
+    def moved(one: Annotation) -> Annotation:
         segmentation = one.segmentation
         if isinstance(segmentation, dict) and segmentation:
             segmentation = encode(cv2.resize(np.ascontiguousarray(one.mask(image.shape)), size))
@@ -68,8 +74,8 @@ def _resized(image: LabelledImage, proportion: float) -> LabelledImage:
 
     return replace(
         image,
-        shape=size[::-1],
-        annotations=list(map(resized, image.annotations)),
+        shape=shape,
+        annotations=list(map(moved, image.annotations)),
         pixels=lambda: cv2.resize(image.read(), size, interpolation=cv2.INTER_CUBIC),
         stretched=False,
     )

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from wiry_detector.errors import InputError
 from wiry_detector.io.recordings.names import FrameName
 
 
@@ -74,6 +76,14 @@ class Recording(ABC):
     def messages(self) -> Iterator[Frame | AuxiliaryMessage]:
         """The frames among their calibration and depth, in the order of recording."""
         return self.frames()
+
+    def first_picture(self) -> tuple[Frame, tuple[int, int]]:
+        """The first frame that decodes, and its height and width."""
+        for frame in self.frames():
+            with suppress(InputError):
+                height, width = frame.pixels().shape[:2]
+                return frame, (height, width)
+        raise InputError(f"{self.path}: {next(iter(self.faults), 'has no readable frame')}")
 
     def close(self) -> None:  # noqa: B027
         """Removes what was unpacked."""

@@ -1,0 +1,1 @@
+"""Carrying the boxes of a few labelled frames through their recording."""
