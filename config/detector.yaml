@@ -1,14 +1,24 @@
 # The node's defaults. Copy this file, edit it, and pass it as params_file.
-# Everything but autostart can also be changed while the node runs.
+# What is commented out is also a launch argument, over which it wins if you set it here.
+# Everything but autostart, cameras and the topics can also be changed while the node runs.
 /**:
   ros__parameters:
-    # indoor, one of its classes, a path, or a list of them. Set here, it wins over the launch argument.
+    # indoor, one of its classes, a path, or a list of them.
     # model: indoor
     min_score: 0.5
     heights: [0.0, 0.0]     # object heights to search, in pixels; [0, 0] fits the frame
     threads: 1
+    # max_rate: 0.0         # frames a second of each camera; 0 is unlimited
 
-    # The camera
+    # Several cameras, such as [front, left]. docs/cameras.md tells what each can have for itself.
+    # cameras: ""
+    required_cameras: ""    # while one of these is dead or blind, Nav2 stops the robot
+
+    # The camera. An empty topic is the input's own name.
+    # image_topic: ""
+    # camera_info_topic: ""
+    # depth_topic: ""
+    # depth_camera_info_topic: ""
     rotation: 0             # degrees to turn the image clockwise so that it is upright
     rectified: false        # true for rectified images whose topic does not say "rect"
     reliability: auto       # or reliable, or best_effort

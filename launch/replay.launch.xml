@@ -1,5 +1,5 @@
 <!-- Plays a bag to the live node, on the bag's own clock. The other arguments of
-     detector.launch.xml, such as camera_info, depth, model and rviz, work here too. -->
+     detector.launch.xml, such as cameras, camera_info, depth and rviz, work here too. -->
 <launch>
   <arg name="bag" description="A rosbag2 folder or file"/>
   <arg name="image" description="Its Image or CompressedImage topic"/>

@@ -4,6 +4,7 @@ Shared by the demo, the tests and the benchmarks. The caller runs rclpy.init().
 """
 
 import json
+import math
 import os
 import shutil
 import signal
@@ -21,6 +22,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -28,6 +30,7 @@ from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile
 from rclpy.time import Time
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from wiry_detector.ros.clip_player import OPTICAL_FRAME
 from wiry_detector.ros.conversions import TOPICS
@@ -47,6 +50,13 @@ def wait_for(condition: Callable[[], Any], what: str, timeout: float = 60.0) -> 
 
 def header_at(seconds: float, frame_id: str = OPTICAL_FRAME) -> Header:
     return Header(stamp=Time(nanoseconds=round(seconds * 1e9)).to_msg(), frame_id=frame_id)
+
+
+def odometry(seconds: float, x: float = 0.0, y: float = 0.0, yaw: float = 0.0) -> TFMessage:
+    pose = TransformStamped(header=header_at(seconds, "odom"), child_frame_id="base_footprint")
+    shift, turn = pose.transform.translation, pose.transform.rotation
+    shift.x, shift.y, turn.z, turn.w = x, y, math.sin(yaw / 2), math.cos(yaw / 2)
+    return TFMessage(transforms=[pose])
 
 
 def cloud_points(message: Any) -> np.ndarray:
@@ -139,7 +149,7 @@ class Peer(Node):
         if callback is None and name in self.received:
             return
         callback = callback or self._keeper(name)
-        kind, offered = TOPICS[name]
+        kind, offered = TOPICS[name.rpartition("/")[2]]
         qos = QoSProfile(depth=100, durability=offered.durability)
         self.create_subscription(kind, f"wiry_detector/{name}", callback, qos)
 
@@ -164,12 +174,12 @@ class Peer(Node):
     def figure(self, key: str) -> str:
         return next(pair.value for pair in self.status("camera").values if pair.key == key)
 
-    def figures(self) -> dict[str, str]:
+    def figures(self, status: str = "camera") -> dict[str, str]:
         """The values of the next diagnostic, which counts all that has happened so far."""
         reports = self.received["diagnostics"]
         reports.clear()
         wait_for(lambda: len(reports) >= 2, "diagnostics")
-        return {pair.key: pair.value for pair in self.status("camera").values}
+        return {pair.key: pair.value for pair in self.status(status).values}
 
     def _keeper(self, name: str) -> Callable[[Any], None]:
         kept = self.received[name] = deque(maxlen=1000)

@@ -71,8 +71,8 @@ MOUNTING = transform("base_footprint", "optical", (0, 0, 0.3), OPTICAL)
 class Rig(CameraRig):
     """A calibrated camera. `problems` holds those of the last frame, as text."""
 
-    def __init__(self, *fixed, frame_id="optical", topics=("", ""), live=True):
-        super().__init__(*topics, live)
+    def __init__(self, *fixed, frame_id="optical", topics=("", ""), live=True, beside=None):
+        super().__init__(*topics, live, beside)
         self.frame_id = frame_id
         self.add("camera_info", info(frame_id))
         self.add("tf_static", Fields(transforms=fixed))

@@ -15,7 +15,6 @@ from wiry_detector.perception.mount import Mount
 from wiry_detector.perception.objects import ObjectState
 from wiry_detector.perception.output_messages import OUTPUTS
 from wiry_detector.perception.problems import Problem
-from wiry_detector.perception.processor import FrameProcessor
 
 SEAT = framework()
 NO_ODOMETRY = {"pose": None, "pose_problem": Problem.NO_ODOMETRY}
@@ -335,14 +334,6 @@ def test_an_unknown_floor_gives_no_distance_and_a_deep_obstacle():
         result = drive.stay(1, -2.4, mount=replace(drive.mount, height=None, height_bounds=bounds))
         assert result.tracked[0].position is None and drive.costmap.cover(SEAT) == 1
         assert Problem.NOT_RANGED in dict(result.problems())
-
-
-def test_two_cameras_share_one_object():
-    front, side = watching(), Drive([SEAT])
-    side.processor = FrameProcessor(side.detector, front.processor.settings, front.processor.memory)
-    side.stamp = front.stamp
-    result = side.stay(1, -1.8, -1.0, 0.5)
-    assert [one.id for one in result.objects] == [one.id for one in result.tracked] == [1]
 
 
 def test_a_part_is_an_obstacle_only_by_depth():

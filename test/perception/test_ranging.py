@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ class Located:
         self.by_depth, self.points = sighting.solid is not None, np.empty((0, 3))
         if sighting.can_stand:
             model = ObjectModel(1, sighting, 0.0, 0.0)
-            model.see(sighting, None, 0.0, 0.0)
+            model.see(sighting, SimpleNamespace(camera=""), 0.0, 0.0)
             self.points, self.bars = model.footprint.points, model.footprint.bars
 
 

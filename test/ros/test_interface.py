@@ -4,7 +4,6 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -21,12 +20,12 @@ from tools.rig import header_at, wait_for
 from wiry_detector import Detection
 from wiry_detector.perception.frame import TrackedDetection
 from wiry_detector.perception.output_messages import detections_message
-from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.perception.settings import PARAMETERS
 from wiry_detector.ros.conversions import new
 from wiry_detector.ros.pipeline import Publishers
 from wiry_detector.util.resources import resource
 
-DEFAULTS = {spec.name: spec.default for spec in fields(NodeSettings)} | {"heights": [0, 0]}
+DEFAULTS = {name: spec.default for name, spec in PARAMETERS.items()} | {"heights": [0, 0]}
 
 
 def table(heading):
@@ -71,7 +70,8 @@ def test_the_docs_and_the_example_list_every_parameter_with_its_default(robot):
     names = set(robot.call(ListParameters, "list_parameters").result.names)
     assert names - {"use_sim_time", "start_type_description_service"} == set(DEFAULTS)
     assert {name: yaml.safe_load(row[0]) for name, row in table("Parameters").items()} == DEFAULTS
-    example = resource("config", "detector.yaml").read_text().replace("# model:", "model:")
+    example = resource("config", "detector.yaml").read_text()
+    example = re.sub(r"# (\w+: )", r"\1", example)  # those that are launch arguments too
     assert yaml.safe_load(example)["/**"]["ros__parameters"] == DEFAULTS
 
 
@@ -91,12 +91,13 @@ def test_a_launch_file_names_only_what_exists(graph, name):
     for path in re.findall(r"\$\(find-pkg-share wiry_detector\)/([\w./]+)", text):
         assert resource(path).is_file()
     assert set(re.findall(r"\$\(var (\w+)\)", text)) == {
-        one.get("name") for one in launch.findall("arg")
+        one.get("name") for one in (*launch.findall("arg"), *launch.iter("let"))
     }
     executables = [node.get("exec") for node in launch.iterfind(".//node[@pkg='wiry_detector']")]
     for executable in executables + re.findall(r"exec-in-pkg (\w+) wiry_detector", text):
         assert f'"{executable} = ' in (ROOT / "setup.py").read_text()
-    assert {one.get("from") for one in launch.iter("remap")} <= set(graph[0])
+    remapped = {one.get("from").replace("wiry_detector", "~") for one in launch.iter("remap")}
+    assert remapped <= {*graph[0], *graph[1]}
     assert {one.get("name") for one in launch.iter("set_parameter")} <= {*DEFAULTS, "use_sim_time"}
     included = ElementTree.parse(resource("launch", "detector.launch.xml")).findall("arg")
     passed = {one.get("name") for one in launch.iterfind("include/arg")}

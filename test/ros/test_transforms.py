@@ -1,5 +1,6 @@
 """A robot in a namespace, with a body frame, a head that moves, and a wall clock."""
 
+import math
 import time
 from types import SimpleNamespace
 
@@ -33,11 +34,13 @@ def test_depth_and_odometry_that_follow_the_detections_still_complete_the_frame(
 
     arrive(10)
     stamps = iter([10.1, 10.2])
-    listener = SimpleNamespace(read=lambda: arrive(next(stamps)))
-    live = LiveGeometry(rig, listener, header(10.2), GREY, PerceptionSettings(), 10.2)
-    early = live.find(True, [])
-    assert early.pose is None and early.depth_missing
-    whole = live.complete(early)
+    inputs = SimpleNamespace(rig=rig, read=lambda: arrive(next(stamps)))
+    live = LiveGeometry(inputs, header(10.2), GREY, PerceptionSettings(), 10.2, needs_depth=True)
+    waiting = live.wait({"depth", "pose"}, math.inf)
+    assert next(waiting) == math.inf
+    early = live.gather()
+    assert early.pose is None and early.depth_missing and not list(waiting)
+    whole = live.gather()
     assert whole.pose.base[0, 3] == pytest.approx(1.2) and whole.depth and not live.problems
 
 

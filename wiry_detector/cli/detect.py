@@ -47,6 +47,15 @@ def detect(
     camera_info: InfoTopic = None,
     depth: DepthTopic = None,
     depth_camera_info: DepthInfoTopic = None,
+    cameras: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME,NAME",
+            help="Read several cameras into one memory. Each has its topics under its name, "
+            "unless the topic options give one for each, with commas.",
+            rich_help_panel=BAGS,
+        ),
+    ] = None,
     params_file: ParamsFile = None,
     params: Params = None,
     only: Annotated[
@@ -82,15 +91,23 @@ def detect(
     """Find objects in images, bags and videos."""
     from wiry_detector.io.recordings.opening import find_recordings
     from wiry_detector.io.recordings.recording import Topics
-    from wiry_detector.replay.parameters import read_settings
+    from wiry_detector.replay.parameters import for_one_camera, read_settings
 
     settings = read_settings(
-        params_file, params, model=models, min_score=min_score, heights=heights, threads=threads
+        params_file,
+        params,
+        model=models,
+        min_score=min_score,
+        heights=heights,
+        threads=threads,
+        cameras=cameras,
     )
+    if topic and not cameras and topic.startswith("/") and not set(topic) & set(",{"):
+        settings = for_one_camera(settings, topic)
     topics = Topics(topic, camera_info, depth, depth_camera_info)
     parallel = jobs > 1 or scheduler
     if not (recordings := find_recordings(inputs)):
-        if parallel or file_format or only or topics != Topics():
+        if parallel or file_format or only or cameras or topics != Topics():
             raise InputError("topics, --format, --jobs and --scheduler are for bags and videos")
         from wiry_detector.cli.images import detect_in_images
 

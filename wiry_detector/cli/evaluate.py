@@ -74,7 +74,7 @@ def evaluate(
     from wiry_detector.evaluation.run import EvaluationRun
     from wiry_detector.evaluation.text import describe
     from wiry_detector.io.recordings.recording import Topics
-    from wiry_detector.replay.parameters import read_settings
+    from wiry_detector.replay.parameters import for_one_camera, read_settings
     from wiry_detector.util.protection import output_file
     from wiry_detector.util.tables import printable
 
@@ -86,6 +86,7 @@ def evaluate(
     chosen = read_settings(
         params_file, params, model=models, min_score=min_score, heights=heights, threads=threads
     )
+    chosen = for_one_camera(chosen, topic)
     search = chosen.threads, chosen.search_heights, chosen.min_score
     evaluators = [
         Evaluator(name, options.load_detector([name], *search), report is not None, within)

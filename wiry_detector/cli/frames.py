@@ -65,10 +65,11 @@ def frames(
     from wiry_detector.methods.registry import method_of
     from wiry_detector.replay.frame_extraction import FrameExtractor, parse_event_time
     from wiry_detector.replay.job import load_config
-    from wiry_detector.replay.parameters import read_settings
+    from wiry_detector.replay.parameters import for_one_camera, read_settings
 
     events = [parse_event_time(text) for text in before or ()]
     settings = read_settings(params_file, params, min_score=min_score, heights=heights)
+    settings = for_one_camera(settings, topic)
     config = load_config(models or [], settings, Topics(topic, "", "", ""), None)
     if not (recordings := find_recordings(inputs)):
         raise InputError(f"{inputs[0]}: holds no bag or video")

@@ -45,7 +45,8 @@ def label_entry(annotation: Annotation, shape: tuple[int, int]) -> Entry:
 
 def frame_entry(frame: Frame, recording: str) -> Entry:
     """The fields that a COCO image has for being a frame."""
-    return {"recording": recording, "frame": frame.index, "stamp": stamp_entry(frame.stamp)}
+    entry = {"recording": recording, "frame": frame.index, "stamp": stamp_entry(frame.stamp)}
+    return entry | {"camera": frame.camera} if frame.camera else entry
 
 
 def stamp_entry(nanoseconds: int) -> Entry:

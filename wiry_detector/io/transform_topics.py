@@ -1,8 +1,15 @@
 """Which tf topics are a camera's own, where robots keep theirs in namespaces."""
 
-from collections.abc import Callable
+import posixpath
+from collections.abc import Callable, Sequence
 
 GLOBAL_TOPICS = {"tf": "/tf", "tf_static": "/tf_static"}
+
+
+def common_name(image_topics: Sequence[str]) -> str:
+    """A name in the innermost namespace that holds all of a robot's cameras."""
+    namespaces = [topic.rpartition("/")[0] + "/" for topic in image_topics]
+    return posixpath.join(posixpath.commonpath(namespaces), "image")
 
 
 def transform_topics(names: list[str], exists: Callable[[str], bool]) -> dict[str, str]:

@@ -37,8 +37,8 @@ class VideoWriter:
             step = min(seconds - self._latest, _LONGEST_SECONDS)
             self._ticks += round((step if step >= 0.001 else 1 / _USUAL_RATE) / _TICK)
         self._latest = seconds
-        fitted = _fitted(image, self._stream.height, self._stream.width)
-        planes = np.asarray(cv2.cvtColor(fitted, cv2.COLOR_BGR2YUV_I420), np.uint8)
+        whole = fitted(image, self._stream.height, self._stream.width)
+        planes = np.asarray(cv2.cvtColor(whole, cv2.COLOR_BGR2YUV_I420), np.uint8)
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         frame.pts, frame.time_base = self._ticks, _TICK
         self._container.mux(self._stream.encode(frame))
@@ -75,7 +75,7 @@ def write_video(path: Path, frames: Iterable[np.ndarray], rate: float) -> None:
             raise InputError(f"{path}: there are no frames to write")
 
 
-def _fitted(image: np.ndarray, height: int, width: int) -> np.ndarray:
+def fitted(image: np.ndarray, height: int, width: int) -> np.ndarray:
     if image.shape[:2] == (height, width):
         return image
     if (scale := min(height / image.shape[0], width / image.shape[1])) < 1 or scale > 1.01:

@@ -84,6 +84,7 @@ class Appearance:
     floor: np.ndarray
     """(n, 3) colours at its feet, when they were last in the image."""
     least_exposure: Exposure
+    is_grey: bool
 
     def shows_bars(self, now: _Samples) -> bool:
         """Whether the colours that set the bars apart from their background are still there."""
@@ -130,6 +131,8 @@ class Look:
     """Those that the detector reports."""
     heights: Heights | None = None
     """To which its search is limited."""
+    camera: str = ""
+    """Its name, on a robot with several."""
 
     def appearance(
         self, body: Body, detection: Detection, earlier: Appearance | None
@@ -141,7 +144,8 @@ class Look:
             floor = earlier.floor
         least = map(min, samples.exposure, earlier.least_exposure if earlier else GOOD_EXPOSURE)
         on_bars = on_mask(detection, samples.pixels) & samples.inside
-        return Appearance(body, self.viewpoint, samples, on_bars, floor, Exposure(*least))
+        is_grey = self.image.ndim == 2
+        return Appearance(body, self.viewpoint, samples, on_bars, floor, Exposure(*least), is_grey)
 
     def judge(self, appearance: Appearance, label: str, by_depth: bool) -> ObjectState:
         """`by_depth` tells that depth has shown the object."""
@@ -162,6 +166,9 @@ class Look:
             return ObjectState.NO_DEPTH
         if by_sensor and (by_depth or by_sensor is not ObjectState.MISSING):
             return by_sensor
+        if appearance.is_grey != (self.image.ndim == 2):
+            # Bars that another camera saw in colour would seem to be gone.
+            return by_sensor or ObjectState.UNDETECTABLE
         if appearance.shows_bars(now):
             return ObjectState.OCCUPIED
         if self._scan_is_blocked(appearance.body):

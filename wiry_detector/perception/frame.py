@@ -1,7 +1,7 @@
 """What the frame processor takes and returns."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -29,10 +29,6 @@ class CameraFrame:
     """Seconds."""
     find_geometry: Callable[[Detections], FrameGeometry | None]
     """Called after detection: depth has had time to arrive, and an empty frame may not need it."""
-    await_geometry: Callable[[FrameGeometry], FrameGeometry | None] = field(
-        default=lambda geometry: geometry, kw_only=True
-    )
-    """Called once the detections are out: completes the geometry with late transforms and depth."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +112,7 @@ class FrameResult:
         for one in self.objects:
             if one.id in unranged:
                 yield Problem.NOT_RANGED, f"the range of a {one.label} is uncertain, so it is deep"
-            elif one.state in _UNJUDGED:
+            elif one.state in _UNJUDGED and one.camera == self.settings.camera:
                 yield Problem.NOT_JUDGED, f"{one.label} #{one.id} is {one.state.value}"
 
     def instances(self) -> np.ndarray:

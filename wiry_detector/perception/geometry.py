@@ -58,16 +58,22 @@ class FrameGeometry:
 class CameraRig:
     """What a camera's other topics have said, `live` or in a recording.
 
-    The topics' names tell which of them are rectified.
+    The topics' names tell which of them are rectified. A rig shares the robot's tf, odometry and
+    scans with one that it is `beside`.
     """
 
-    def __init__(self, image_topic: str, depth_topic: str, live: bool) -> None:
+    def __init__(
+        self, image_topic: str, depth_topic: str, live: bool, beside: "CameraRig | None" = None
+    ) -> None:
         self._rectified, self._live = bool(is_rectified(image_topic)), live
-        self.camera_info, self.transforms = CalibrationTopic(), TransformBuffer()
-        self._sensors = RangeSensors(self.transforms, depth_topic)
+        self._topic, self.camera_info = image_topic, CalibrationTopic()
+        self.transforms: TransformBuffer = beside.transforms if beside else TransformBuffer()
+        self.odometry: Odometry = beside.odometry if beside else Odometry(self.transforms)
+        self._sensors: RangeSensors = RangeSensors(self.transforms, depth_topic)
+        if beside:
+            self._sensors.scans = beside._sensors.scans
         self.depths = self._sensors.depths
-        self._frames, self._odometry = FrameFinder(self.transforms), Odometry(self.transforms)
-        self._floor = FloorFinder()
+        self._frames, self._floor = FrameFinder(self.transforms), FloorFinder()
         self._inputs: dict[str, Callable[[Any], None]] = {
             "camera_info": self.camera_info.add,
             "depth": self.depths.add,
@@ -138,7 +144,7 @@ class CameraRig:
         if not clock_agrees(stamp, arrived, self.transforms.latest_stamp(frame_id), report):
             return replace(unplaced, pose_problem=Problem.WRONG_CLOCK)
 
-        pose = attempt(Problem.NO_ODOMETRY, self._odometry.pose, frames, stamp, report)
+        pose = attempt(Problem.NO_ODOMETRY, self.odometry.pose, frames, stamp, report, self._topic)
         pose_problem = failure
         mount = attempt(
             Problem.NO_MOUNTING, look_up_mount, self.transforms, frames, stamp, pose, settings

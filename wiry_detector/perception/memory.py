@@ -2,7 +2,7 @@
 one. Any number of cameras may feed one memory."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import count
 
@@ -65,7 +65,7 @@ class ObjectMemory:
     ) -> list[ObjectEvent]:
         """Takes a frame's sightings, and gives each one's track the id of its object."""
         sightings, tracks = [one for one, _ in tracked], [track for _, track in tracked]
-        self._clock.advance(stamp)
+        self._clock.advance(stamp, look.camera)
         self._stamp, self._viewpoint, self._events = stamp, look.viewpoint, []
         if not look.health.fault:
             self._given_up.age(min(self._clock.step, 0.5))
@@ -100,7 +100,8 @@ class ObjectMemory:
         if look.viewpoint.anchored:
             self._look_for(unseen, look, sightings, settings)
         elif unseen and not look.health.blind:
-            self._expire(unseen, settings)
+            # What a silent camera has seen is not for the others to give up.
+            self._expire([one for one in unseen if look.camera in one.verdicts.seen_by], settings)
         return self._events
 
     def estimate(self, sighting: Sighting, id_: int) -> RangeEstimate:
@@ -130,11 +131,16 @@ class ObjectMemory:
         """(n, 3) points that were obstacles a moment ago, and are no more."""
         return self._given_up.points({one.id: one.footprint for one in self._models})
 
-    def take_over(self, unanchored: "ObjectMemory", viewpoint: Viewpoint) -> None:
-        """Empties a memory that has stood in while odometry was missing, and clears its marks."""
+    def take_over(
+        self, unanchored: "ObjectMemory", placed: Callable[[np.ndarray], np.ndarray]
+    ) -> None:
+        """Empties a memory that has stood in while odometry was missing, and clears its marks.
+
+        `placed` takes its points to this memory's frame.
+        """
         for one in unanchored._models:
             polygon, z = one.footprint.polygon, one.footprint.z
-            points = viewpoint.from_level(np.column_stack([polygon, np.full(len(polygon), z)]))
+            points = placed(np.column_stack([polygon, np.full(len(polygon), z)]))
             self._given_up.add(-one.id, Footprint(points[:, :2], float(points[0, 2])))
         unanchored._models = []
 
@@ -146,7 +152,7 @@ class ObjectMemory:
     ) -> None:
         view, score = sighting.view, sighting.detection.score
         if self._is_fresh(one):
-            one.glimpse(self._clock.now)
+            one.glimpse(self._clock.now, look.camera)
             return
         # A box may hold only a piece, and depth may slip to the background.
         beyond = association.range_error(view, one)
@@ -156,12 +162,12 @@ class ObjectMemory:
         unshown = sighting.geometry.depth is not None and view.trust < 0.5
         doubtful |= one.by_depth and unshown and beyond >= 0
         if doubtful or score < settings.neutral_score or not sighting.can_stand:
-            one.glimpse(self._clock.now)
+            one.glimpse(self._clock.now, look.camera)
             return
         # Glare, a finger or blur takes pieces off a box.
         usable = look.viewpoint.anchored and look.health.seems_usable(sighting.detection.box)
         if one.well_seen and not usable:
-            one.glimpse(self._clock.now)
+            one.glimpse(self._clock.now, look.camera)
             return
         before, one.well_seen = one.footprint, usable
         self._leave(one, one.see(sighting, look, self._stamp, self._clock.now))
@@ -200,10 +206,10 @@ class ObjectMemory:
                     continue
                 if one.is_long and one.label == detection.label:
                     one.absorb(self._model(one.id, sighting, look))
-                    one.glimpse(self._clock.now)
+                    one.glimpse(self._clock.now, look.camera)
                     return None if one in seen else one
                 if one not in seen:
-                    one.glimpse(self._clock.now)
+                    one.glimpse(self._clock.now, look.camera)
                     return one
         id_ = next(self.ids) if any(one.id == track.id for one in self._models) else track.id
         one = self._model(id_, sighting, look)
@@ -237,7 +243,7 @@ class ObjectMemory:
         now = self._clock.now
         detected = [one for one in sightings if one.detection.score >= settings.min_score]
         for one in unseen:
-            if not (one.is_due(now) and one in self._models):
+            if not (one.is_due(now, look.camera) and one in self._models):
                 continue
             distance, travel = self._distance(one), look.viewpoint.travelled - one.travelled
             if distance > MAX_DISTANCE:

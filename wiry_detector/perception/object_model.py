@@ -16,6 +16,7 @@ from wiry_detector.perception.obstacles import Footprint, marking_height
 from wiry_detector.perception.polygons import differ, holds, hull, overlap_area
 from wiry_detector.perception.range_fusion import usual_size
 from wiry_detector.perception.ranging import Sighting
+from wiry_detector.perception.verdicts import Verdicts
 from wiry_detector.perception.viewpoint import DRIFT, wrapped
 
 _MAX_EARLIER = 8
@@ -54,6 +55,7 @@ class ObjectModel:
         self._earlier: list[ObjectModel] = []
         """Itself as it was. Their ground stays in the footprint, or becomes another object."""
         self._looked_at, self._sampled_at, self._n_looks = now, -math.inf, 0
+        self.verdicts = Verdicts()
 
     @property
     def body(self) -> Body:
@@ -114,7 +116,7 @@ class ObjectModel:
         self._longest_absence = max(self._longest_absence, self._absent_for)
         self.seen_at, self._absent_for, self._n_looks = now, 0.0, 0
         self.record = self._record(stamp)
-        self.glimpse(now)
+        self.glimpse(now, look.camera)
         if anchored and is_news and not self.is_part:
             self._earlier.append(self._copy())
         return left
@@ -128,33 +130,34 @@ class ObjectModel:
             if _distance(body := self._corrected(one), self.body) + body.width / 2 > reach
         ]
 
-    def glimpse(self, now: float) -> None:
+    def glimpse(self, now: float, camera: str) -> None:
         """Takes a detection that is too doubtful to move it, but shows its place to be taken."""
         self._looked_at, self.n_misses = now, 0
-        self._set(ObjectState.IN_VIEW)
+        self._set(ObjectState.IN_VIEW, now, camera)
 
     def is_fresh(self, now: float) -> bool:
         return now - self.seen_at < _SECONDS_BETWEEN_FITS[self._is_steady]
 
-    def is_due(self, now: float) -> bool:
-        judged = self.record.state in (ObjectState.IN_VIEW, ObjectState.MISSING)
-        return now - self._looked_at >= (
-            _SECONDS_BETWEEN_LOOKS if judged else _SECONDS_BETWEEN_RETRIES
-        )
+    def is_due(self, now: float, camera: str) -> bool:
+        looked_at, state = self.verdicts.of(camera)
+        judged = state in (ObjectState.IN_VIEW, ObjectState.MISSING)
+        return now - looked_at >= (_SECONDS_BETWEEN_LOOKS if judged else _SECONDS_BETWEEN_RETRIES)
 
     def miss(self, look: Look, now: float, excuse: Callable[[], ObjectState | None]) -> None:
         """Takes a frame that does not show it. `excuse` tells why the detector may have failed."""
-        elapsed, self._looked_at = min(now - self._looked_at, 0.5), now
         state = ObjectState.OUT_OF_VIEW
         if self._appearance is not None:
             state = look.judge(self._appearance, self.label, self.by_depth)
         if state in (ObjectState.MISSING, ObjectState.OCCUPIED):
             state = excuse() or state
+        self._set(state, now, look.camera)
+        if state is not self.record.state:  # Another camera knows better.
+            return
+        elapsed, self._looked_at = min(now - self._looked_at, 0.5), now
         if state is ObjectState.MISSING:
             self._absent_for, self._n_looks = self._absent_for + elapsed, self._n_looks + 1
         elif state is ObjectState.OCCUPIED and self._seen_for < _ESTABLISHED and not self.by_depth:
             self._absent_for, self._n_looks = self._absent_for + elapsed / 4, self._n_looks + 1
-        self._set(state)
 
     def absorb(self, other: "ObjectModel") -> None:
         """Becomes the continuation of an object that has turned out to be this one."""
@@ -172,7 +175,7 @@ class ObjectModel:
 
     def stand_alone(self, id_: int) -> None:
         """Makes an object of its own of what `see` or `unjudged` has returned."""
-        self.id = id_
+        self.id, self.verdicts = id_, Verdicts()
         self.record = replace(self.record, id=id_, state=ObjectState.OCCUPIED)
         self._earlier = [self._copy()]
 
@@ -235,9 +238,11 @@ class ObjectModel:
             last_seen=stamp,
         )
 
-    def _set(self, state: ObjectState) -> None:
-        if state is not self.record.state:
-            self.record = replace(self.record, state=state)
+    def _set(self, state: ObjectState, now: float, camera: str) -> None:
+        self.verdicts = self.verdicts.added(camera, now, state)
+        state, camera = self.verdicts.best()
+        if (state, camera) != (self.record.state, self.record.camera):
+            self.record = replace(self.record, state=state, camera=camera)
 
 
 def _distance(one: Body, other: Body) -> float:

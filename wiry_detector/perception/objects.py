@@ -42,6 +42,8 @@ class RememberedObject:
     first_seen: float
     last_seen: float
     state: ObjectState = ObjectState.IN_VIEW
+    camera: str = ""
+    """Whose look has given the state."""
 
 
 EventKind = Literal["appeared", "removed", "merged", "forgotten"]

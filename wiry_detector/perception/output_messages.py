@@ -39,6 +39,8 @@ class OutputTopic(NamedTuple):
     """Takes the image's header last. Returns None if the frame has no such output."""
     latched: bool = False
     """Published only when it changes, whoever listens."""
+    per_camera: bool = False
+    """It is in an image's pixels. Any other tells of the whole robot."""
 
 
 # The most urgent first. A slow subscriber should get the newest image, not a backlog.
@@ -49,6 +51,7 @@ OUTPUTS = {
         lambda new, result, header: detections_message(
             new, result.tracked, result.geometry, header
         ),
+        per_camera=True,
     ),
     "obstacles": OutputTopic(
         "sensor_msgs/PointCloud2",
@@ -79,16 +82,19 @@ OUTPUTS = {
         "sensor_msgs/Image",
         2,
         lambda new, result, header: image_message(new, result.detections.mask(), header),
+        per_camera=True,
     ),
     "instances": OutputTopic(
         "sensor_msgs/Image",
         2,
         lambda new, result, header: image_message(new, result.instances(), header, "mono16"),
+        per_camera=True,
     ),
     "debug_image": OutputTopic(
         "sensor_msgs/Image",
         2,
         lambda new, result, header: image_message(new, result.overlay(), header),
+        per_camera=True,
     ),
     "label_info": OutputTopic(
         "vision_msgs/LabelInfo",
@@ -99,6 +105,11 @@ OUTPUTS = {
         latched=True,
     ),
 }
+
+
+def output_name(name: str, camera: str) -> str:
+    """An output's topic, below the node's name."""
+    return f"{camera}/{name}" if camera and OUTPUTS[name].per_camera else name
 
 
 def detections_message(
@@ -256,7 +267,8 @@ def _markers(new: MessageFactory, result: FrameResult, header: Any) -> Any:
         marker.lifetime.sec, marker.lifetime.nanosec = lifetime
         message.markers.append(marker)
 
-    in_view = {one.id: one for one in result.tracked}
+    # With several cameras, a caption would come and go with each one's frames.
+    in_view = {one.id: one for one in result.tracked if not result.settings.camera}
     for one in result.objects:
         seen = one.state is ObjectState.IN_VIEW
         colour, namespace = (_IN_VIEW, "footprint") if seen else (_REMEMBERED, "remembered")

@@ -8,6 +8,7 @@ class Problem(Enum):
     """The status that a problem belongs to, its level, and how its message begins."""
 
     INACTIVE = ("camera", "WARN", "the node is not active")
+    DISABLED = ("camera", "WARN", "the node is disabled")
     NO_IMAGES = ("camera", "ERROR", "no images")
     BAD_FRAME = ("camera", "WARN", "dropped a frame")
     BAD_PICTURE = ("camera", "WARN", "the picture proves nothing")

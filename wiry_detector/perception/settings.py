@@ -1,22 +1,34 @@
 """Typed settings that check themselves. Each is a node parameter of the same name."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import Field, dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import Field, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from wiry_detector.detector import height_range
 from wiry_detector.errors import InputError
 from wiry_detector.methods.model_file import model_names
+from wiry_detector.perception.camera_names import INPUTS, camera_topic, names_in
 from wiry_detector.util.odds import expit, logit
 from wiry_detector.util.resources import DEFAULT_MODEL
 
 T = TypeVar("T")
+CAMERA_PARAMETERS = (
+    *(f"{name}_topic" for name in INPUTS),
+    *("rotation", "rectified", "camera_height", "camera_pitch", "depth_scale", "depth_max_skew"),
+    *("heights", "max_rate", "reliability"),
+)
+"""Those that each of `cameras` may have for itself, as NAME.rotation."""
 
 
 def setting(default: T, description: str, **rules: object) -> T:
     """A dataclass field with `limits=(low, high)`, `choices=(...)` or `read_only=True`."""
     return field(default=default, metadata={"description": description, **rules})
+
+
+def _topic_setting(name: str) -> str:
+    description = f"The topic of the input {name}; or with commas, one for each of cameras."
+    return setting("", description, read_only=True)
 
 
 @dataclass(frozen=True)
@@ -73,6 +85,24 @@ class NodeSettings(PerceptionSettings):
         1.0, "Marker lifetime, in seconds. 0 never expires.", limits=(0.0, 3600.0)
     )
     autostart: bool = setting(True, "Configure and activate at start-up.", read_only=True)
+    max_rate: float = setting(
+        0.0, "Maximum frames a second of each camera. 0 is unlimited.", limits=(0.0, 1000.0)
+    )
+    cameras: str | list[str] = setting(
+        "", "Names of several cameras, each with its inputs under NAME/.", read_only=True
+    )
+    required_cameras: str | list[str] = setting(
+        "", "Those of cameras without which no obstacles are published."
+    )
+    image_topic: str = _topic_setting("image")
+    camera_info_topic: str = _topic_setting("camera_info")
+    depth_topic: str = _topic_setting("depth")
+    depth_camera_info_topic: str = _topic_setting("depth_camera_info")
+
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    """The parameters named CAMERA.PARAMETER."""
+    camera: str = ""
+    """The one of `cameras` to which these settings have been narrowed."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -82,6 +112,53 @@ class NodeSettings(PerceptionSettings):
         pair = list(self.heights) if isinstance(self.heights, Iterable) else self.heights
         follows_frame = pair == [0, 0] and all(map(is_number, pair))
         object.__setattr__(self, "heights", (0.0, 0.0) if follows_frame else height_range(pair))
+        if not self.camera:
+            self._check_cameras()
+
+    def changed(self, parameters: Mapping[str, Any]) -> "NodeSettings":
+        """None takes an override away."""
+        shared = {name: value for name, value in parameters.items() if "." not in name}
+        merged = {**self.overrides, **parameters}
+        own = {name: value for name, value in merged.items() if "." in name and value is not None}
+        return replace(self, **shared, overrides=own)
+
+    def of_camera(self, camera: str) -> "NodeSettings":
+        """With that camera's overrides in place."""
+        prefix = f"{camera}."
+        own = {
+            name.removeprefix(prefix): value
+            for name, value in self.overrides.items()
+            if name.startswith(prefix)
+        }
+        try:
+            return replace(self, **own, camera=camera) if camera else self
+        except InputError as error:
+            raise InputError(f"{prefix}{error}") from None
+
+    def given_topic(self, name: str) -> str:
+        """Of one camera's input. Empty if the parameters name none."""
+        key = f"{name}_topic"
+        return camera_topic(key, getattr(self, key), self.camera, self.camera_names)
+
+    def usual_topic(self, name: str) -> str:
+        return f"{self.camera}/{name}".lstrip("/")
+
+    def topic(self, name: str) -> str:
+        """Before ROS resolves it."""
+        return self.given_topic(name) or self.usual_topic(name)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in PARAMETERS} | dict(self.overrides)
+
+    @property
+    def camera_names(self) -> list[str]:
+        """A lone camera's name is empty."""
+        return names_in("cameras", self.cameras) or [""]
+
+    @property
+    def required_names(self) -> list[str]:
+        return names_in("required_cameras", self.required_cameras)
 
     @property
     def models(self) -> list[str]:
@@ -100,6 +177,24 @@ class NodeSettings(PerceptionSettings):
     def search_score(self) -> float:
         """Down to this score, a detection still shows that a place is taken: 0.25 by default."""
         return min(expit(log_odds(self.neutral_score) - 0.7), self.min_score)
+
+    def _check_cameras(self) -> None:
+        names = self.camera_names
+        if unknown := set(self.required_names) - set(names):
+            raise InputError(f"required_cameras names '{min(unknown)}', which is not in cameras")
+        for key in self.overrides:
+            camera, _, name = key.partition(".")
+            if not (camera and camera in names):
+                raise InputError(f"{key} is for the camera '{camera}', which is not in cameras")
+            if name not in CAMERA_PARAMETERS:
+                raise InputError(f"{key}: a camera has only its own {', '.join(CAMERA_PARAMETERS)}")
+        topics = [{one: own.topic(one) for one in INPUTS} for own in map(self.of_camera, names)]
+        images = [one["image"] for one in topics]
+        if repeated := {topic for topic in images if images.count(topic) > 1}:
+            raise InputError(f"cameras share the image {min(repeated)}: give each its image_topic")
+
+
+PARAMETERS = {spec.name: spec for spec in fields(NodeSettings) if spec.metadata}
 
 
 def log_odds(chance: float) -> float:

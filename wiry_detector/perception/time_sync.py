@@ -7,7 +7,7 @@ from typing import Any
 
 # A message this much older than the last means that time went back, not that it is late.
 JUMP_SECONDS = 0.5
-_MAX_MESSAGES = 10
+MAX_MESSAGES = 10
 
 
 def seconds(stamp: Any) -> float:
@@ -25,7 +25,7 @@ class MessageQueue:
         return bool(self._messages)
 
     def add(self, message: Any) -> None:
-        stamp, kept = seconds(message.header.stamp), self._messages[1 - _MAX_MESSAGES :]
+        stamp, kept = seconds(message.header.stamp), self._messages[1 - MAX_MESSAGES :]
         if kept and stamp < kept[-1][0] - JUMP_SECONDS:
             kept = []
         self._messages, self._last_arrival = [*kept, (stamp, message)], time.monotonic()

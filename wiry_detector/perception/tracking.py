@@ -29,19 +29,23 @@ _FRAME_SECONDS = 0.1
 
 
 class ForwardClock:
-    """Seconds that only go forward, whatever the stamps do."""
+    """Seconds that only go forward, whatever the stamps do, and however late a camera's are."""
 
     def __init__(self) -> None:
         self.now = self.step = 0.0
         self.jumped = False
-        self._stamp = -math.inf
+        self._cameras: dict[str, tuple[float, float]] = {}
+        """Each one's latest stamp, and the time that it stands for."""
 
-    def advance(self, stamp: float) -> None:
-        self.jumped = not -JUMP_SECONDS <= stamp - self._stamp < math.inf
+    def advance(self, stamp: float, camera: str = "") -> None:
+        latest, then = self._cameras.get(camera, (-math.inf, 0.0))
+        self.jumped = not -JUMP_SECONDS <= stamp - latest < math.inf
         if self.jumped:
-            self._stamp = stamp
-        self.step = max(stamp - self._stamp, 0.001)
-        self.now, self._stamp = self.now + self.step, max(stamp, self._stamp)
+            latest, then = stamp, self.now + 0.001
+        then += max(stamp - latest, 0.0)
+        self.step = max(then - self.now, 0.001)
+        self.now += self.step
+        self._cameras[camera] = max(stamp, latest), max(then, self.now - JUMP_SECONDS)
 
 
 @dataclass(eq=False)

@@ -28,7 +28,7 @@ class Viewpoint:
     heading: float = 0.0
     travelled: float = 0.0
     anchored: bool = False
-    """False without odometry: the memory's frame then moves with the camera."""
+    """False without odometry: the memory's frame then moves with the robot."""
 
     def from_level(self, level: np.ndarray) -> np.ndarray:
         return level @ self._rotation().T + (self.x, self.y, self.z)
@@ -55,9 +55,25 @@ class Odometer:
         self._travelled = 0.0
 
     def viewpoint(self, geometry: FrameGeometry) -> Viewpoint:
-        pose, last = geometry.pose, self._last
-        if pose is None:
+        """Without odometry, in the base frame; without that too, at the origin."""
+        if geometry.pose is not None:
+            self.follow(geometry.pose)
+            camera, travelled = self._correction @ geometry.pose.camera, self._travelled
+        elif geometry.base is not None:
+            camera, travelled = geometry.base[1], 0.0
+        else:
             return Viewpoint()
+        ahead = camera[:3, :3] @ geometry.mount.rotation[0]
+        x, y, z = camera[:3, 3].tolist()
+        heading = math.atan2(ahead[1], ahead[0])
+        return Viewpoint(x, y, z, heading, travelled, geometry.pose is not None)
+
+    def follow(self, pose: RobotPose) -> None:
+        last = self._last
+        same_epoch = last and (pose.epoch, pose.fixed_frame) == (last.epoch, last.fixed_frame)
+        # To and fro between the poses of a quick camera and a late one is no travel.
+        if last and same_epoch and pose.stamp < last.stamp:
+            return
         # After a reset the robot is where it was; after a bag has looped, the objects are.
         reset = last and pose.epoch != last.epoch and pose.jump is not Problem.TIME_JUMP
         if last and (reset or pose.fixed_frame != last.fixed_frame):
@@ -69,10 +85,11 @@ class Odometer:
         if last is None or step >= _MIN_STEP:
             self._milestone = base
             self._travelled += step if last and pose.epoch == last.epoch else 0.0
-        camera = self._correction @ pose.camera
-        ahead = camera[:3, :3] @ geometry.mount.rotation[0]
-        x, y, z = camera[:3, 3].tolist()
-        return Viewpoint(x, y, z, math.atan2(ahead[1], ahead[0]), self._travelled, True)
+
+    def from_base(self, points: np.ndarray) -> np.ndarray:
+        """(n, 3) points of the base frame, in the memory's."""
+        assert self._last is not None
+        return transformed(points, self._correction @ self._last.base)
 
     def fixed_frame(self) -> tuple[str, np.ndarray]:
         """Its name, and the 4x4 from the memory's frame to it."""

@@ -13,8 +13,10 @@ from wiry_detector.io.recordings.opening import open_recording
 from wiry_detector.io.recordings.recording import Topics
 from wiry_detector.methods.base.engine import Model
 from wiry_detector.methods.model_file import load_models
+from wiry_detector.perception.camera_names import INPUTS
 from wiry_detector.perception.output_messages import OUTPUTS
 from wiry_detector.perception.processor import FrameProcessor
+from wiry_detector.perception.robot_memory import RobotMemory
 from wiry_detector.perception.settings import NodeSettings
 from wiry_detector.replay.player import Player
 from wiry_detector.replay.writers import (
@@ -22,6 +24,7 @@ from wiry_detector.replay.writers import (
     McapResultWriter,
     ResultWriter,
     TextResultWriter,
+    TiledResultWriter,
     VideoResultWriter,
 )
 from wiry_detector.util.allocator import reuse_freed_memory
@@ -54,7 +57,21 @@ class ReplayConfig:
     @property
     def parameters(self) -> dict[str, object]:
         """Those that bear on the result."""
-        return {k: v for k, v in asdict(self.settings).items() if k not in _WITHOUT_EFFECT}
+        return {k: v for k, v in self.settings.parameters.items() if k not in _WITHOUT_EFFECT}
+
+    @property
+    def camera_topics(self) -> Topics | dict[str, Topics]:
+        """The options win over the parameters, and the recording decides what neither names."""
+        options = {name: topic for name, topic in asdict(self.topics).items() if topic is not None}
+        settings = self.settings
+        if any(settings.camera_names):
+            settings = settings.changed({f"{name}_topic": options[name] for name in options})
+            options = {name: topic for name, topic in options.items() if not topic}
+        cameras = {
+            own.camera: Topics(**{name: own.given_topic(name) or None for name in INPUTS} | options)
+            for own in map(settings.of_camera, settings.camera_names)
+        }
+        return cameras.get("", cameras)
 
 
 def load_config(
@@ -97,7 +114,7 @@ def run_job(
 ) -> ReplaySummary:
     """Writes the target if any frame could be read. Whatever goes wrong is among the faults."""
     try:
-        with open_recording(job.recording, config.topics) as recording:
+        with open_recording(job.recording, config.camera_topics) as recording:
             return _replay(config, job, Player(recording, config.settings), progress)
     except BrokenPipeError:
         raise
@@ -109,14 +126,23 @@ def run_job(
 def _replay(
     config: ReplayConfig, job: ReplayJob, player: Player, progress: OnFrame
 ) -> ReplaySummary:
-    topics = {name: topic for name, topic in asdict(player.recording.topics).items() if topic}
+    cameras, robot = player.recording.cameras, RobotMemory()
+    topics = {
+        f"{camera}/{name}".lstrip("/"): topic
+        for camera, own in cameras.items()
+        for name, topic in asdict(own).items()
+        if topic
+    }
     summary = ReplaySummary(job.name, topics)
     with closing(config.detector()) as detector, _temporary(job) as path:
-        processor = FrameProcessor(detector, config.settings)
-        writer = _writer(path, config, job)
+        processors = {
+            name: FrameProcessor(detector, config.settings.of_camera(name), robot)
+            for name in cameras
+        }
+        writer = _writer(path, config, job, list(cameras))
         try:
-            for frame in player.frames(for_clouds=bool(writer.outputs)):
-                result = processor.process(frame, writer.outputs)
+            for frame in player.frames(for_clouds=bool(writer.outputs), limited=True):
+                result = processors[frame.raw.camera].process(frame, writer.outputs)
                 writer.add(frame, result)
                 summary.frames += 1
                 summary.objects += len(result.detections)
@@ -138,11 +164,13 @@ def _temporary(job: ReplayJob) -> Iterator[Path | None]:
             yield path
 
 
-def _writer(path: Path | None, config: ReplayConfig, job: ReplayJob) -> ResultWriter:
+def _writer(
+    path: Path | None, config: ReplayConfig, job: ReplayJob, cameras: list[str]
+) -> ResultWriter:
     if path is None:
         return TextResultWriter()
     if path.suffix.lower() == ".json":
         return CocoResultWriter(path, config.labels, job.name)
     if path.suffix.lower() == ".mp4":
-        return VideoResultWriter(path)
+        return VideoResultWriter(path) if len(cameras) == 1 else TiledResultWriter(path, cameras)
     return McapResultWriter(path, config.outputs)

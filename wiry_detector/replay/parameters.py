@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -11,10 +11,11 @@ from typing import Any
 import yaml
 
 from wiry_detector.errors import InputError
-from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.perception.camera_names import INPUTS, names_in
+from wiry_detector.perception.settings import CAMERA_PARAMETERS, PARAMETERS, NodeSettings
 
 NODE = "wiry_detector"
-_TYPES = {spec.name: spec.type for spec in fields(NodeSettings)}
+_TYPES = {name: spec.type for name, spec in PARAMETERS.items()}
 _OF_EVERY_NODE = ("use_sim_time", "start_type_description_service", "qos_overrides")
 
 
@@ -33,24 +34,59 @@ def read_settings(
     file: Path | None = None, assignments: Sequence[str] | None = None, **options: Any
 ) -> NodeSettings:
     """Assignments win over the file, and those options that are not None over both."""
-    values = _from_file(file) if file else {}
-    values |= dict(map(_assignment, assignments or ()))
-    values |= {name: value for name, value in options.items() if value is not None}
+    given = dict(map(_assignment, assignments or ()))
+    given |= {name: value for name, value in options.items() if value is not None}
+    values = (_from_file(file) if file else {}) | given
+    # As in the node, a file may describe cameras that are not in use.
+    cameras = names_in("cameras", values.get("cameras"))
+    values = {
+        name: value
+        for name, value in values.items()
+        if "." not in name or name in given or name.partition(".")[0] in cameras
+    }
     for name, value in values.items():
-        if name not in _TYPES:
-            guess = "".join(f"; is it {one}?" for one in get_close_matches(str(name), _TYPES, 1))
+        if (plain := _plain(name)) not in _TYPES:
+            guess = "".join(f"; is it {one}?" for one in get_close_matches(plain, _TYPES, 1))
             raise InputError(f"the node has no parameter '{name}'{guess}")
-        if _TYPES[name] is float and isinstance(value, str):
+        if _TYPES[plain] is float and isinstance(value, str):
             # ROS reads 1e-3 as a number, and PyYAML as text.
             with suppress(ValueError):
                 values[name] = float(value)
-    return NodeSettings(**values)
+    return NodeSettings().changed(values)
+
+
+def for_one_camera(settings: NodeSettings, topic: str | None) -> NodeSettings:
+    """Those of the camera that has this image topic, or else those that all cameras share."""
+    if not (topic or any(settings.camera_names)):
+        return settings
+    topic = "/" + (topic or "").lstrip("/")
+    cameras = [settings.of_camera(name) for name in settings.camera_names]
+    matches = [one for one in cameras if topic.endswith("/" + one.topic("image").lstrip("/"))]
+    matches += [one for one in cameras if f"/{one.camera}/" in topic]
+    own = matches[0] if matches else settings
+    topics: dict[str, Any] = {
+        f"{name}_topic": own.given_topic(name) if matches else "" for name in INPUTS
+    }
+    return replace(own, **topics, cameras="", required_cameras="", overrides={}, camera="")
+
+
+def _plain(name: str) -> str:
+    """Without a camera's name before it."""
+    return name.rpartition(".")[2]
+
+
+def _flattened(section: tuple) -> Iterator[tuple[str, Any]]:
+    for key, value in section:
+        if isinstance(value, tuple) and key not in _OF_EVERY_NODE:
+            yield from ((f"{key}.{name}", inner) for name, inner in _flattened(value))
+        else:
+            yield key, value
 
 
 def _assignment(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     name = name.removesuffix(":").strip()
-    if equals and _TYPES.get(name) is str:
+    if equals and _TYPES.get(_plain(name)) is str:
         return name, value.strip(" '\"")
     with suppress(yaml.YAMLError, ValueError):
         if equals:
@@ -80,11 +116,15 @@ def _from_file(file: Path) -> dict[str, Any]:
         shared = not name.endswith(NODE)
         values |= {
             key: value
-            for key, value in section
-            if key not in _OF_EVERY_NODE
-            and (not shared or get_close_matches(key.lower(), _TYPES, 1, 0.9))
+            for key, value in _flattened(section)
+            if key not in _OF_EVERY_NODE and (not shared or _may_be_ours(key))
         }
     return values
+
+
+def _may_be_ours(key: str) -> bool:
+    names = CAMERA_PARAMETERS if key.count(".") == 1 else () if "." in key else _TYPES
+    return bool(get_close_matches(_plain(key).lower(), names, 1, 0.9))
 
 
 def _sections(file: Path, tree: object, prefix: str = "") -> Iterator[tuple[str, tuple]]:

@@ -16,10 +16,10 @@ _SECONDS_SHOWN = 1.5
 
 
 class Diagnostics:
-    """Written by the executor and the worker alike."""
+    """One camera's. Written by the executor and the frames' thread alike."""
 
-    def __init__(self, logger: RcutilsLogger) -> None:
-        self._logger = logger
+    def __init__(self, logger: RcutilsLogger, camera: str, image_topic: str) -> None:
+        self._logger, self._camera, self.image_topic = logger, camera, image_topic
         self._lock = threading.Lock()
         self._counts = dict.fromkeys(("received", "processed", "skipped", "dropped"), 0)
         self._last_report = (time.monotonic(), dict(self._counts))
@@ -45,7 +45,7 @@ class Diagnostics:
             if now - self._logged_at.get(problem, -float("inf")) < _SECONDS_BETWEEN_LOGS:
                 return
             self._logged_at[problem] = now
-        self._logger.warning(text)
+        self._log(text)
 
     def resolve(self, problem: Problem) -> None:
         with self._lock:
@@ -54,15 +54,19 @@ class Diagnostics:
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
             self._warned.add(text)
-            self._logger.warning(text)
+            self._log(text)
 
-    def statuses(self, node_name: str, hardware_id: str) -> list[DiagnosticStatus]:
+    def statuses(self, node_name: str) -> list[DiagnosticStatus]:
         with self._lock:
             camera, obstacles = (self._status(name) for name in ("camera", "obstacles"))
             camera.values = [KeyValue(key=key, value=value) for key, value in self._statistics()]
         for status in (camera, obstacles):
-            status.name, status.hardware_id = f"{node_name}: {status.name}", hardware_id
+            status.name = f"{node_name}: " + f"{self._camera} {status.name}".lstrip()
+            status.hardware_id = self.image_topic
         return [camera, obstacles]
+
+    def _log(self, text: str) -> None:
+        self._logger.warning(f"{self._camera}: {text}" if self._camera else text)
 
     def _status(self, name: str) -> DiagnosticStatus:
         current = [

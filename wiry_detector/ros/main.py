@@ -101,8 +101,8 @@ def _spin(node: "Node", stopping: threading.Event) -> None:
     gc.freeze()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
+    threading.Thread(target=lambda: (stopping.wait(), executor.wake()), daemon=True).start()
     try:
-        # Each node has a timer that ends the wait several times a second.
         while not stopping.is_set():
             executor.spin_once()
     finally:

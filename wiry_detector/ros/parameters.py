@@ -1,7 +1,8 @@
 """Declares the node's settings as ROS parameters, and applies changes to them."""
 
 from collections.abc import Callable
-from dataclasses import Field, fields, replace
+from dataclasses import Field
+from typing import Any
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -14,7 +15,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from wiry_detector.errors import InputError
-from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.perception.settings import CAMERA_PARAMETERS, PARAMETERS, NodeSettings
 
 
 class NodeParameters:
@@ -22,35 +23,49 @@ class NodeParameters:
 
     def __init__(self, node: Node, apply: Callable[[NodeSettings, set[str]], None]) -> None:
         self._apply = apply
-        try:
-            values = {
-                spec.name: node.declare_parameter(spec.name, spec.default, _describe(spec)).value
-                for spec in fields(NodeSettings)
-            }
-        except ParameterException as error:
-            raise InputError(str(error.args[0])) from None
-        self.settings = NodeSettings(**values)
-        writable = [spec.name for spec in fields(NodeSettings) if "read_only" not in spec.metadata]
+        self.settings = NodeSettings(
+            **{name: _declare(node, name, spec, spec.default) for name, spec in PARAMETERS.items()}
+        )
+        # Each is unset, and so follows the parameter for all cameras, unless the user gives it.
+        self._overrides = {
+            f"{camera}.{name}": PARAMETERS[name]
+            for camera in filter(None, self.settings.camera_names)
+            for name in CAMERA_PARAMETERS
+        }
+        self.settings = self.settings.changed(
+            {name: _declare(node, name, spec, None) for name, spec in self._overrides.items()}
+        )
+        writable = [name for name, spec in PARAMETERS.items() if "read_only" not in spec.metadata]
         node.set_parameters([self._parameter(name) for name in writable])
         node.add_on_set_parameters_callback(self._on_set)
 
     def _on_set(self, parameters: list[Parameter]) -> SetParametersResult:
-        changes = {one.name: one.value for one in parameters if hasattr(self.settings, one.name)}
+        ours = PARAMETERS | self._overrides
+        changes = {one.name: one.value for one in parameters if one.name in ours}
         try:
-            settings = replace(self.settings, **changes)
+            settings = self.settings.changed(changes)
             self._apply(settings, set(changes))
         except InputError as error:
             return SetParametersResult(successful=False, reason=f"{', '.join(changes)}: {error}")
         self.settings = settings
         # rclpy stores this list next, so a float that was given as 1 reads back as 1.0.
         parameters[:] = [
-            self._parameter(one.name) if one.name in changes else one for one in parameters
+            self._parameter(one.name) if one.name in PARAMETERS else one for one in parameters
         ]
         return SetParametersResult(successful=True)
 
     def _parameter(self, name: str) -> Parameter:
         value = getattr(self.settings, name)
         return Parameter(name, value=list(value) if isinstance(value, tuple) else value)
+
+
+def _declare(node: Node, name: str, spec: Field, default: object) -> Any:
+    try:
+        value = node.declare_parameter(name, default, _describe(spec)).value
+    except ParameterException as error:
+        raise InputError(str(error.args[0])) from None
+    # ROS reads an empty list in a file as no value.
+    return default if value is None else value
 
 
 def _describe(spec: Field) -> ParameterDescriptor:

@@ -1,151 +1,177 @@
-"""The node's work on a frame: from the image's callback, through a thread, to the publishers."""
+"""The node's work on one camera's frames: from its subscription to the publishers."""
 
-import threading
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
-import cv2
+from rclpy.clock import Clock
 from rclpy.node import Node, PublisherEventCallbacks
+from rclpy.subscription import Subscription
 from std_msgs.msg import Header
 
-from wiry_detector.detector import Detector
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_image
-from wiry_detector.perception import range_fusion
-from wiry_detector.perception.frame import CameraFrame, FrameResult, TrackedDetection
-from wiry_detector.perception.geometry import CameraRig
+from wiry_detector.perception.frame import FrameResult, TrackedDetection
 from wiry_detector.perception.output_messages import (
     OUTPUTS,
     cloud_header,
     detections_message,
-    label_info_message,
     no_markers,
+    output_name,
 )
 from wiry_detector.perception.problems import Problem
 from wiry_detector.perception.processor import FrameProcessor
-from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.perception.rate_limit import RateLimit
 from wiry_detector.perception.time_sync import seconds
 from wiry_detector.ros.conversions import TOPICS, ImageMessage, new
 from wiry_detector.ros.diagnostics import Diagnostics
 from wiry_detector.ros.live_geometry import LiveGeometry
-from wiry_detector.ros.transform_listener import TransformListener
+from wiry_detector.ros.subscriptions import CameraSubscriptions
 
-# These need depth only where something is detected.
-_IMAGE_OUTPUTS = {"detections", "mask", "instances", "debug_image"}
-# What OpenCV starts with already heeds the CPU quota and OPENCV_FOR_THREADS_NUM.
-_MAX_OPENCV_THREADS = cv2.getNumThreads()
+# The most seconds that a detection waits for what gives its distance, and a cloud for anything.
+_DETECTION_TIMEOUT, _CLOUD_TIMEOUT = 0.03, 0.12
 
 
-def load_detector(settings: NodeSettings) -> Detector:
-    search = settings.threads, settings.search_heights, settings.min_score
-    detector = Detector.load(settings.models, *search)
-    detector.warm_up()
-    range_fusion.warm_up()
-    return detector
+class _Arrival(NamedTuple):
+    message: ImageMessage
+    steady_time: float
+    ros_time: float
 
 
 class Pipeline:
-    """The executor calls the public methods. The frames have a thread, which takes the newest."""
+    """Keeps the newest image. A frame that waits for depth or odometry holds up no other camera."""
 
     def __init__(
-        self, node: Node, detector: Detector, settings: NodeSettings, diagnostics: Diagnostics
+        self,
+        processor: FrameProcessor,
+        inputs: CameraSubscriptions,
+        publishers: "Publishers",
+        diagnostics: Diagnostics,
+        clock: Clock,
     ) -> None:
-        image, depth = map(node.resolve_topic_name, ("image", "depth"))
-        self.rig = CameraRig(image, depth, live=True)
-        self.transforms, self._clock = TransformListener(node, self.rig), node.get_clock()
-        self.last_arrival = 0.0
-        self._processor = FrameProcessor(detector, settings)
-        self._publishers, self._diagnostics = Publishers(node), diagnostics
-        self._marker_header = Header()
-        self._between_frames, self._mailbox = threading.Lock(), threading.Condition()
-        self._pending: tuple[ImageMessage, float, float] | None = None
-        self._running = False
-        self.reconfigure(settings)
+        self.processor, self.inputs = processor, inputs
+        self._publishers, self._diagnostics, self._clock = publishers, diagnostics, clock
+        self._limit = RateLimit()
+        self._newest: _Arrival | None = None
+        self._waiting: dict[Iterator[float], float] = {}
+        """The steps that are left of each begun frame, oldest first, and how long they wait."""
+        self._is_tracked = True
+        """False while the last frame waits to be tracked, which must be done in order."""
 
-    def reconfigure(self, settings: NodeSettings, reload: bool = False) -> None:
-        """Raises InputError, and changes nothing, if the detector refuses the settings."""
-        fresh, processor = load_detector(settings) if reload else None, self._processor
-        with self._between_frames:
-            if fresh is not None:
-                processor.detector.close()
-                processor.detector = fresh
-            processor.detector.heights = settings.search_heights
-            processor.detector.min_score = settings.min_score
-            processor.settings = settings
-            cv2.setNumThreads(min(settings.threads, _MAX_OPENCV_THREADS))
-        labels, now = processor.detector.labels, self._clock.now().to_msg()
-        self._publishers.latch(
-            "label_info", label_info_message(new, labels, settings.min_score, now)
+    @property
+    def is_ready(self) -> bool:
+        return self._newest is not None and self._is_tracked
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
+    @property
+    def deadline(self) -> float:
+        """When it has work, even if no message comes."""
+        return 0.0 if self.is_ready else min(self._waiting.values(), default=math.inf)
+
+    def awaited(self) -> list[Subscription]:
+        inputs = (self.inputs.image, self.inputs.depth)[: 1 + self.is_waiting]
+        return [one.subscription for one in inputs if one.subscription is not None]
+
+    def receive(self) -> None:
+        """An image beyond `max_rate` is not even deserialised."""
+        now, rate, count = (
+            time.monotonic(),
+            self.processor.settings.max_rate,
+            self._diagnostics.count,
         )
+        allowed = self._limit.allows(now, rate)
+        for message, info in self.inputs.image.take(raw=not allowed):
+            self._diagnostics.resolve(Problem.NO_IMAGES)
+            count("received")
+            if self._newest is not None or not allowed:
+                count("skipped")
+            if allowed:
+                # It may have waited in DDS. Not every middleware tells.
+                received = info.get("received_timestamp")
+                waited = max(time.time() - received * 1e-9, 0.0) if received else 0.0
+                ros_time = self._clock.now().nanoseconds * 1e-9
+                self._newest = _Arrival(message, time.monotonic() - waited, ros_time)
 
-    def start(self) -> None:
-        self._pending, self._running = None, True
-        self._thread = threading.Thread(target=self._work, name="frames", daemon=True)
-        self._thread.start()
+    def begin(self) -> None:
+        assert self._newest is not None
+        steps, self._newest = self._process(self._newest), None
+        self._limit.admit(time.monotonic(), self.processor.settings.max_rate)
+        self._advance(steps)
 
-    def stop(self) -> None:
-        """Finishes the frame in hand, forgets the tracks and removes the markers."""
-        with self._mailbox:
-            self._running = False
-            self._mailbox.notify()
-        self._thread.join()
-        self._processor.forget_tracks()
-        self._publishers.publish("markers", partial(no_markers, new, self._marker_header))
+    def resume(self) -> None:
+        for steps in list(self._waiting):
+            self._advance(steps)
 
-    def close(self) -> None:
-        self._processor.detector.close()
-        self._publishers.close()
-
-    def on_image(self, message: ImageMessage) -> None:
-        self.last_arrival = time.monotonic()
-        self._diagnostics.resolve(Problem.NO_IMAGES)
-        self._diagnostics.count("received")
-        ros_time = self._clock.now().nanoseconds * 1e-9
-        with self._mailbox:
-            skipped, self._pending = self._pending, (message, self.last_arrival, ros_time)
-            self._mailbox.notify()
-        if skipped:
+    def drop_frames(self) -> None:
+        for _ in range(len(self._waiting) + (self._newest is not None)):
             self._diagnostics.count("skipped")
+        self._newest, self._waiting, self._is_tracked = None, {}, True
 
-    def _work(self) -> None:
-        while True:
-            with self._mailbox:
-                self._mailbox.wait_for(lambda: self._pending or not self._running)
-                if not (self._running and self._pending):
-                    return
-                pending, self._pending = self._pending, None
-            try:
-                with self._between_frames:
-                    self._process(*pending)
-            except Exception as error:
-                # No frame may stop the node, and one that fails says nothing about obstacles.
-                self._diagnostics.count("dropped")
-                cause = error if isinstance(error, InputError) else repr(error)
-                self._diagnostics.report(Problem.BAD_FRAME, cause)
+    def _advance(self, steps: Iterator[float]) -> None:
+        self._waiting.setdefault(steps, 0.0)
+        try:
+            self._waiting[steps] = next(steps)
+            return
+        except StopIteration:
+            pass
+        except Exception as error:
+            # No frame may stop the node, and one that fails says nothing about obstacles.
+            self._diagnostics.count("dropped")
+            cause = error if isinstance(error, InputError) else repr(error)
+            self._diagnostics.report(Problem.BAD_FRAME, cause)
+        del self._waiting[steps]
 
-    def _process(self, message: ImageMessage, arrived: float, ros_time: float) -> None:
-        header, publish, latency = message.header, self._publishers.publish, 0.0
+    def _process(self, arrival: _Arrival) -> Iterator[float]:
+        """A frame's steps. Whenever it must wait, it yields the time at which it will go on."""
+        processor, settings, header = (
+            self.processor,
+            self.processor.settings,
+            arrival.message.header,
+        )
+        publish, latency = partial(self._publishers.publish, camera=settings.camera), None
 
         def publish_detections(tracked: list[TrackedDetection]) -> None:
             nonlocal latency
-            publish("detections", partial(detections_message, new, tracked, live.geometry, header))
-            latency = time.monotonic() - arrived
+            if latency is None:
+                publish("detections", partial(detections_message, new, tracked, geometry, header))
+                latency = time.monotonic() - arrival.steady_time
 
-        wanted = [name for name in OUTPUTS if self._publishers.wanted(name)]
-        image, settings = decode_image(message), self._processor.settings
-        live = LiveGeometry(self.rig, self.transforms, header, image, settings, ros_time)
-        find = partial(live.find, not _IMAGE_OUTPUTS.issuperset(wanted))
-        stamp = seconds(header.stamp) or arrived
-        frame = CameraFrame(image, stamp, find, await_geometry=live.complete)
-        result = self._processor.process(frame, wanted, publish_detections)
-        for problem, cause in live.problems.items():
-            self._diagnostics.report(problem, cause)
+        wanted = [name for name in OUTPUTS if self._publishers.wanted(name, settings.camera)]
+        image, earlier = decode_image(arrival.message), list(self._waiting)[:-1]
+        frame = processor.begin(image, seconds(header.stamp) or arrival.steady_time)
+        needs_depth = bool(frame.found) or not all(OUTPUTS[name].per_camera for name in wanted)
+        live = LiveGeometry(self.inputs, header, image, settings, arrival.ros_time, needs_depth)
+        if not frame.found:
+            geometry = None
+            publish_detections([])
+        timeout = _DETECTION_TIMEOUT if frame.found else 0.0
+        for deadline in live.wait({"depth", "mount"}, time.monotonic() + timeout):
+            self._is_tracked = False
+            yield deadline
+            self._is_tracked = True
+        geometry = live.gather()
+        processor.track(frame, geometry)
+
+        if (geometry and live.due) or not self._waiting.keys().isdisjoint(earlier):
+            publish_detections(processor.unremembered(frame, geometry))
+            deadline = time.monotonic() + _CLOUD_TIMEOUT
+            while not self._waiting.keys().isdisjoint(earlier):
+                yield deadline
+            yield from live.wait({"depth", "mount", "pose"}, deadline)
+            geometry = live.gather()
+        result = processor.finish(frame, geometry, wanted, publish_detections)
         for name in wanted:
             if name != "detections":
                 publish(name, partial(OUTPUTS[name].build, new, result, header))
         if result.cloud_frame is not None:
-            self._marker_header = cloud_header(new, header, result.cloud_frame)
+            self._publishers.marker_header = cloud_header(new, header, result.cloud_frame)
+        for problem, cause in live.problems.items():
+            self._diagnostics.report(problem, cause)
         self._diagnose(header, result)
         self._diagnostics.count("processed", latency)
 
@@ -160,26 +186,31 @@ class Pipeline:
 
 
 class Publishers:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, cameras: Sequence[str] = ("",)) -> None:
+        self._node, self.marker_header = node, Header()
+        topics = {output_name(name, camera): TOPICS[name] for name in TOPICS for camera in cameras}
         # Reliable suits every subscriber, and each event handler would slow the executor.
         quiet = PublisherEventCallbacks(use_default_callbacks=False)
         self._publishers = {
             name: node.create_publisher(kind, f"~/{name}", qos, event_callbacks=quiet)
-            for name, (kind, qos) in TOPICS.items()
+            for name, (kind, qos) in topics.items()
         }
 
-    def wanted(self, name: str) -> bool:
+    def wanted(self, name: str, camera: str = "") -> bool:
         """Whether each frame must give this output."""
-        return not OUTPUTS[name].latched and self._publishers[name].get_subscription_count() > 0
+        publisher = self._publishers[output_name(name, camera)]
+        return not OUTPUTS[name].latched and publisher.get_subscription_count() > 0
 
     def latch(self, name: str, message: object) -> None:
         self._publishers[name].publish(message)
 
-    def publish(self, name: str, build: Callable[[], object]) -> None:
+    def publish(self, name: str, build: Callable[[], object], camera: str = "") -> None:
         """Builds the message only if someone listens. `build` may return None for no message."""
-        if self.wanted(name) and (message := build()) is not None:
-            self._publishers[name].publish(message)
+        if self.wanted(name, camera) and (message := build()) is not None:
+            self._publishers[output_name(name, camera)].publish(message)
+
+    def remove_markers(self) -> None:
+        self.publish("markers", partial(no_markers, new, self.marker_header))
 
     def close(self) -> None:
         while self._publishers:

@@ -1,18 +1,22 @@
 """Subscriptions that follow whatever is published, and can say why nothing comes."""
 
+import math
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from rclpy.node import Node, SubscriptionEventCallbacks, TopicEndpointInfo
+from rclpy.node import Node, TopicEndpointInfo
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
 
 from wiry_detector.io.messages import republishing
+from wiry_detector.perception.geometry import CameraRig
 from wiry_detector.perception.problems import Problem, ReportProblem
-from wiry_detector.ros.pipeline import Pipeline
+from wiry_detector.perception.settings import NodeSettings
+from wiry_detector.perception.time_sync import MAX_MESSAGES
+from wiry_detector.ros import polling
+from wiry_detector.ros.transform_listener import TransformListener
 
 IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 INFO_TYPES = {"sensor_msgs/msg/CameraInfo": CameraInfo}
@@ -25,53 +29,101 @@ _VIDEO_TYPES = {
 }
 
 
-class CameraSubscriptions:
+class RobotSubscriptions:
     """Everything that an active node subscribes to."""
 
-    def __init__(self, node: Node, pipeline: Pipeline) -> None:
-        self._node, self._pipeline, self._opened = node, pipeline, time.monotonic()
-        add = pipeline.rig.add
-        self.image = AdaptiveSubscription(node, "image", IMAGE_TYPES, pipeline.on_image)
-        self._depth = AdaptiveSubscription(node, "depth", IMAGE_TYPES, partial(add, "depth"))
-        self._info, self._depth_info = (
-            AdaptiveSubscription(node, name, INFO_TYPES, partial(add, name))
-            for name in ("camera_info", "depth_camera_info")
-        )
-        self._scan = AdaptiveSubscription(node, "scan", SCAN_TYPES, partial(add, "scan"))
+    def __init__(self, node: Node, settings: NodeSettings) -> None:
+        self.cameras: dict[str, CameraSubscriptions] = {}
+        rig = None
+        for name in settings.camera_names:
+            own = settings.of_camera(name)
+            image, depth = (node.resolve_topic_name(own.topic(one)) for one in ("image", "depth"))
+            rig = CameraRig(image, depth, live=True, beside=rig)
+            self.cameras[name] = CameraSubscriptions(node, own, rig, self.read)
+        assert rig is not None
+        self._rig, images = rig, [one.image.topic for one in self.cameras.values()]
+        self.transforms = TransformListener(node, rig, images)
+        self._scan = AdaptiveSubscription(node, "scan", SCAN_TYPES)
+
+    def match(self, enabled: bool) -> None:
+        """Follows the publishers of what the cameras share."""
+        self.transforms.match()
+        if enabled:
+            self._scan.match()
+        else:
+            self._scan.close()
+        self.read()
+
+    def read(self) -> None:
+        self.transforms.read()
+        for message, _ in self._scan.take():
+            self._rig.add("scan", message)
+
+    def close(self) -> None:
+        for inputs in self.cameras.values():
+            inputs.close()
+        self.transforms.close()
+        self._scan.close()
+
+
+class CameraSubscriptions:
+    def __init__(
+        self, node: Node, settings: NodeSettings, rig: CameraRig, read_robot: Callable[[], None]
+    ) -> None:
+        def subscription(name: str, types: dict[str, type], depth: int = 5) -> AdaptiveSubscription:
+            topic, usual = settings.topic(name), settings.usual_topic(name)
+            return AdaptiveSubscription(node, topic, types, usual, depth)
+
+        self.rig, self._read_robot, self._opened = rig, read_robot, math.inf
+        self.image = subscription("image", IMAGE_TYPES)
+        self.depth = subscription("depth", IMAGE_TYPES, MAX_MESSAGES)
+        self._info = subscription("camera_info", INFO_TYPES)
+        self._depth_info = subscription("depth_camera_info", INFO_TYPES)
         # Where only depth is remapped, its calibration is where image_transport puts it.
-        depth = self._depth.topic.removesuffix("/compressedDepth").removesuffix("/compressed")
+        depth = self.depth.topic.removesuffix("/compressedDepth").removesuffix("/compressed")
         beside = f"{depth.rpartition('/')[0]}/camera_info"
-        self._info_beside_depth = AdaptiveSubscription(
-            node, beside, INFO_TYPES, partial(add, "depth_camera_info")
+        self._info_beside_depth = AdaptiveSubscription(node, beside, INFO_TYPES)
+        self._companions = (
+            *(("depth", self.depth), ("camera_info", self._info)),
+            *(("depth_camera_info", one) for one in (self._depth_info, self._info_beside_depth)),
         )
 
     def match(self, reliability: str) -> None:
-        self._pipeline.transforms.match()
+        self._opened = min(self._opened, time.monotonic())
+        self._read_own()
         self._info.match()
         self._depth_info.match()
         if self._depth_info.expected or self._info_beside_depth.topic == self._info.topic:
             self._info_beside_depth.close()
-        elif self._depth.expected:
+        elif self.depth.expected:
             self._info_beside_depth.match()
-        self._scan.match()
-        self._depth.match(reliability)
+        self.depth.match(reliability)
         self.image.match(reliability)
+
+    def read(self) -> None:
+        """Hands the rig all that has arrived but the images."""
+        self._read_robot()
+        self._read_own()
 
     def report_silence(self, report: ReportProblem) -> None:
         if time.monotonic() - self._opened < _SECONDS_OF_SILENCE:
             return
-        if time.monotonic() - self._pipeline.last_arrival > _SECONDS_OF_SILENCE:
+        if time.monotonic() - self.image.last_arrival > _SECONDS_OF_SILENCE:
             report(Problem.NO_IMAGES, self.image.explain_silence())
-        elif self._depth.expected and not self._pipeline.rig.depths.flowing:
-            report(Problem.NO_DEPTH, self._depth.explain_silence())
-        if not self._pipeline.rig.camera_info:
+        elif self.depth.expected and not self.rig.depths.flowing:
+            report(Problem.NO_DEPTH, self.depth.explain_silence())
+        if not self.rig.camera_info:
             report(Problem.NO_CAMERA_INFO, self._info.explain_silence())
 
     def close(self) -> None:
-        for subscription in (self.image, self._depth, self._info, self._depth_info, self._scan):
+        self._opened = math.inf
+        for subscription in (self.image, *(one for _, one in self._companions)):
             subscription.close()
-        self._info_beside_depth.close()
-        self._pipeline.transforms.close()
+
+    def _read_own(self) -> None:
+        for name, subscription in self._companions:
+            for message, _ in subscription.take():
+                self.rig.add(name, message)
 
 
 class AdaptiveSubscription:
@@ -81,11 +133,13 @@ class AdaptiveSubscription:
     """
 
     def __init__(
-        self, node: Node, name: str, types: dict[str, type], callback: Callable[[Any], None]
+        self, node: Node, name: str, types: dict[str, type], usual: str = "", depth: int = 5
     ) -> None:
-        self.topic = node.resolve_topic_name(name)
-        self._node, self._name, self._types, self._callback = node, name, types, callback
-        self._subscription: Subscription | None = None
+        """`usual` is its name unless the user gives another. `depth` lets a burst be counted."""
+        self.topic, self.last_arrival = node.resolve_topic_name(name), -math.inf
+        self._is_named = self.topic != node.resolve_topic_name(usual or name, only_expand=True)
+        self._node, self._name, self._types, self._depth = node, name, types, depth
+        self.subscription: Subscription | None = None
         self._profile: tuple[type, bool, bool] | None = None
         self._publishers: list[TopicEndpointInfo] = []
 
@@ -104,21 +158,26 @@ class AdaptiveSubscription:
         if reliability != "auto":
             reliable = reliability == "reliable"
         if self._profile and kind is not self._profile[0]:
-            # DDS allows a topic one type, and the executor holds the old one until its next wait.
+            # DDS allows a topic one type, and frees the old one only after a moment.
             self.close()
         elif (kind, reliable, latched) != self._profile:
             self._subscribe(kind, reliable, latched)
 
+    def take(self, raw: bool = False) -> Iterator[tuple[Any, dict[str, int]]]:
+        if self.subscription is not None:
+            for taken in polling.take(self.subscription, raw):
+                self.last_arrival = time.monotonic()
+                yield taken
+
     def close(self) -> None:
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
-        self._subscription = self._profile = None
+        if self.subscription is not None:
+            self._node.destroy_subscription(self.subscription)
+        self.subscription = self._profile = None
 
     @property
     def expected(self) -> bool:
-        """Whether something publishes the topic, or the user has remapped it to one."""
-        unmapped = self._node.resolve_topic_name(self._name, only_expand=True)
-        return bool(self._publishers) or self.topic != unmapped
+        """Whether something publishes the topic, or the user has named one."""
+        return bool(self._publishers) or self._is_named
 
     def explain_silence(self) -> str:
         facts = f"{self.topic} has {len(self._publishers)} publisher(s)"
@@ -148,16 +207,11 @@ class AdaptiveSubscription:
     def _subscribe(self, kind: type, reliable: bool, latched: bool) -> None:
         self.close()
         qos = QoSProfile(
-            # Deep enough that a burst is counted as skipped, rather than lost unseen.
-            depth=5,
+            depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
-        # rclpy's own warning of a mismatch would be wrong: the next `match` mends it.
-        quiet = SubscriptionEventCallbacks(use_default_callbacks=False)
-        self._subscription = self._node.create_subscription(
-            kind, self._name, self._callback, qos, event_callbacks=quiet
-        )
+        self.subscription = polling.subscribe(self._node, kind, self._name, qos)
         self._profile = (kind, reliable, latched)
 
 

@@ -1,12 +1,12 @@
-"""One camera of a ROS 1 or ROS 2 bag."""
+"""The cameras of a ROS 1 or ROS 2 bag."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_image, video_codec
@@ -17,6 +17,7 @@ from wiry_detector.io.recordings.split_bag import SplitBag
 from wiry_detector.io.recordings.storage import Stored
 from wiry_detector.io.recordings.topic_choice import TopicChoice
 from wiry_detector.io.recordings.video_stream import Picture, VideoStream, refuse
+from wiry_detector.io.transform_topics import common_name
 
 # A recorder subscribes to its topics one by one, so a latched message can follow the first frames.
 _START_UP = 5 * 10**9
@@ -24,8 +25,14 @@ _START_UP = 5 * 10**9
 _STAMP_BYTES = 12
 
 
+class _Input(NamedTuple):
+    name: str
+    topic: str
+    camera: str
+
+
 class Bag(Recording):
-    def __init__(self, path: Path, name: str, asked: Topics | None) -> None:
+    def __init__(self, path: Path, name: str, asked: Topics | Mapping[str, Topics] | None) -> None:
         """With None, no camera is read before `select`."""
         super().__init__(path, name)
         self._parts = SplitBag(path, self.warn)
@@ -43,25 +50,36 @@ class Bag(Recording):
             self.close()
             raise InputError(f"{path}: {'; it '.join([*self.faults, str(error)])}") from error
 
-    def select(self, asked: Topics) -> None:
-        """Chooses the camera of the readings to come."""
-        self.topics = self.choice.choose(asked)
-        self._image = str(self.topics.image)
-        self._camera = self._image if len(self.choice.cameras) > 1 else ""
-        self.n_frames = self._known[self._image].n_messages
-        self._robot_topics = self.choice.robot_topics(self._image)
+    def select(self, asked: Topics | Mapping[str, Topics]) -> None:
+        """Chooses the camera, or the named cameras, of the readings to come."""
+        if isinstance(asked, Topics):
+            self._cameras = {"": self.choice.choose(asked)}
+        else:
+            self._cameras = self.choice.choose_each(asked, self.warn)
+        self.topics = next(iter(self._cameras.values()))
+        self._images = {str(topics.image): name for name, topics in self._cameras.items()}
+        self.n_frames = sum(self._known[topic].n_messages for topic in self._images)
+        self._robot_topics = self.choice.robot_topics(common_name(list(self._images)))
         self.has_moving_frames = "tf" in self._robot_topics
 
+    @property
+    def cameras(self) -> dict[str, Topics]:
+        return self._cameras
+
     def frames(self) -> Iterator[Frame]:
-        return (item for item in self._read([self._image]) if isinstance(item, Frame))
+        return (item for item in self._read(self._images) if isinstance(item, Frame))
 
     def messages(self) -> Iterator[Frame | AuxiliaryMessage]:
-        inputs = [(name, topic) for name, topic in asdict(self.topics).items() if topic]
-        inputs += self._robot_topics.items()
-        inputs.remove(("image", self._image))
+        inputs = [
+            _Input(name, topic, camera)
+            for camera, topics in self._cameras.items()
+            for name, topic in asdict(topics).items()
+            if topic and name != "image"
+        ]
+        inputs += [_Input(*one, next(iter(self._cameras))) for one in self._robot_topics.items()]
         yield from self._early_calibration(inputs)
         calibrations: dict[str, bytes] = {}
-        for stored in self._read({self._image, *(topic for _, topic in inputs)}):
+        for stored in self._read({*self._images, *(one.topic for one in inputs)}):
             if isinstance(stored, Frame):
                 yield stored
                 continue
@@ -75,12 +93,12 @@ class Bag(Recording):
     def close(self) -> None:
         self._parts.close()
 
-    def _early_calibration(self, inputs: list[tuple[str, str]]) -> Iterator[AuxiliaryMessage]:
+    def _early_calibration(self, inputs: list[_Input]) -> Iterator[AuxiliaryMessage]:
         """What a running node would have had before the first frame."""
-        for name, topic in inputs:
+        for name, topic, camera in inputs:
             if self._known[topic].kind == CAMERA_INFO and (message := self._first(topic)):
-                yield AuxiliaryMessage(name, message)
-        fixed = [topic for name, topic in inputs if name.endswith("tf_static")]
+                yield AuxiliaryMessage(name, message, camera)
+        fixed = [one.topic for one in inputs if one.name.endswith("tf_static")]
         n_left, start = sum(self._known[topic].n_messages for topic in fixed), None
         for stored in self._parts.messages(fixed):
             start = stored.recorded if start is None else start
@@ -90,50 +108,55 @@ class Bag(Recording):
             if not (n_left := n_left - 1):
                 break
 
-    def _companions(self, stored: Stored, inputs: list[tuple[str, str]]) -> list[AuxiliaryMessage]:
+    def _companions(self, stored: Stored, inputs: list[_Input]) -> list[AuxiliaryMessage]:
         try:
             message = message_types.deserialise(stored.data, self._known[stored.topic])
         except InputError:
             self.warn(f"has damaged messages on {stored.topic}")
             return []
-        return [AuxiliaryMessage(name, message) for name, topic in inputs if topic == stored.topic]
+        return [
+            AuxiliaryMessage(one.name, message, one.camera)
+            for one in inputs
+            if one.topic == stored.topic
+        ]
 
     def _read(self, topics: Collection[str]) -> Iterator[Frame | Stored]:
-        index = count()
-        for item in self._pictures(topics):
-            if isinstance(item, Stored):
-                yield item
-                continue
-            stamp = message_types.nanoseconds(item.header) if item.header else 0
-            name = self._name_frame(number := next(index), stamp if stamp > 0 else item.recorded)
-            yield Frame(number, name, *item)
-
-    def _pictures(self, topics: Collection[str]) -> Iterator[Picture | Stored]:
-        """The image topic's messages as pictures, and the others as they are."""
-        video = VideoStream()
+        """The image topics' messages as frames, and the others as they are."""
+        videos = {topic: VideoStream() for topic in self._images}
+        indices = {topic: count() for topic in self._images}
         for stored in self._parts.messages(topics):
-            if stored.topic != self._image:
-                yield stored
-                continue
-            try:
-                message = message_types.deserialise(stored.data, self._known[self._image])
-            except InputError as error:
-                yield Picture(stored.recorded, None, partial(refuse, str(error)))
-                continue
-            if video_codec(message):
-                yield from video.add(stored.recorded, message)
+            if (topic := stored.topic) in videos:
+                for picture in self._pictures(stored, videos[topic]):
+                    yield self._frame(picture, topic, next(indices[topic]))
             else:
-                yield Picture(stored.recorded, message.header, partial(decode_image, message))
-        yield from video.drain()
-        if video.n_leading and video.started:
-            self.notes = [
-                f"its video starts at the first keyframe, after {video.n_leading} packets"
-            ]
-        elif video.n_leading:
-            self.warn(
-                f"has no keyframe that decodes on {self._image}; record from before the camera "
-                "starts, or have its encoder repeat keyframes and their headers"
-            )
+                yield stored
+        self.notes = []
+        for topic, video in videos.items():
+            yield from (self._frame(one, topic, next(indices[topic])) for one in video.drain())
+            if video.n_leading and video.started:
+                self.notes.append(
+                    f"its video starts at the first keyframe, after {video.n_leading} packets"
+                )
+            elif video.n_leading:
+                self.warn(
+                    f"has no keyframe that decodes on {topic}; record from before the camera "
+                    "starts, or have its encoder repeat keyframes and their headers"
+                )
+
+    def _pictures(self, stored: Stored, video: VideoStream) -> Iterable[Picture]:
+        try:
+            message = message_types.deserialise(stored.data, self._known[stored.topic])
+        except InputError as error:
+            return [Picture(stored.recorded, None, partial(refuse, str(error)))]
+        if video_codec(message):
+            return video.add(stored.recorded, message)
+        return [Picture(stored.recorded, message.header, partial(decode_image, message))]
+
+    def _frame(self, picture: Picture, topic: str, index: int) -> Frame:
+        stamp = message_types.nanoseconds(picture.header) if picture.header else 0
+        named = topic if len(self.choice.cameras) > 1 else ""
+        name = self._name_frame(index, stamp if stamp > 0 else picture.recorded, named)
+        return Frame(index, name, *picture, self._images[topic])
 
     def _first(self, topic: str) -> Any:
         if topic not in self._firsts:

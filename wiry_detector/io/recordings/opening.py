@@ -4,7 +4,7 @@ The readers are imported late: they take a third of a second, which a run on pho
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wiry_detector.errors import InputError
@@ -21,8 +21,8 @@ def is_recording(path: Path) -> bool:
     return is_bag_folder(path) if path.is_dir() else is_video(path) or _is_bag_file(path)
 
 
-def open_recording(path: Path, topics: Topics | None = None) -> Recording:
-    """Use it in a `with`. A video has no topics, and ignores them."""
+def open_recording(path: Path, topics: Topics | Mapping[str, Topics] | None = None) -> Recording:
+    """Use it in a `with`. `topics` are one camera's, or several's by name. A video ignores them."""
     from wiry_detector.io.recordings.bag import Bag
     from wiry_detector.io.recordings.video_file import VideoFile
 

@@ -24,6 +24,8 @@ class Frame:
     """The image message's own; None in a video."""
     pixels: Callable[[], np.ndarray]
     """Decodes it to uint8 BGR or grey, as the node would. Raises InputError."""
+    camera: str = ""
+    """Its name, where several are read together."""
 
     @property
     def stamp(self) -> int:
@@ -41,6 +43,8 @@ class AuxiliaryMessage(NamedTuple):
     input: str
     """camera_info, depth, depth_camera_info, scan, tf, tf_static or shared_tf_static."""
     message: Any
+    camera: str = ""
+    """Whose input it is. For those of the robot, any of the cameras."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,12 @@ class Recording(ABC):
         """Why the frames are not all that were recorded. Complete once they have been read."""
         self.notes: list[str] = []
         """What is worth knowing, and no fault. Complete once the frames have been read."""
-        self._camera = ""
-        self._latest = -1
+        self._latest: dict[str, int] = {}
+
+    @property
+    def cameras(self) -> dict[str, Topics]:
+        """Those that are read, by name. A lone one has no name."""
+        return {"": self.topics}
 
     @abstractmethod
     def frames(self) -> Iterator[Frame]:
@@ -92,10 +100,10 @@ class Recording(ABC):
         if fault not in self.faults:
             self.faults.append(fault)
 
-    def _name_frame(self, index: int, stamp: int) -> FrameName:
-        is_new = index == 0 or stamp > self._latest
-        self._latest = stamp if is_new else self._latest
-        return FrameName(self.name, self._camera, stamp, None if is_new else index)
+    def _name_frame(self, index: int, stamp: int, topic: str = "") -> FrameName:
+        if is_new := index == 0 or stamp > self._latest[topic]:
+            self._latest[topic] = stamp
+        return FrameName(self.name, topic, stamp, None if is_new else index)
 
     def __enter__(self) -> "Recording":
         return self

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import astuple, replace
 from enum import Enum, auto
 from typing import Any
 
@@ -19,9 +20,7 @@ from wiry_detector.io.recordings.recording import Topics
 from wiry_detector.io.recordings.storage import Topic, topic_name
 from wiry_detector.io.transform_topics import transform_topics
 
-_OWN_OUTPUTS = tuple(
-    f"/wiry_detector/{name}" for name in ("mask", "debug_image", "instances", "scan")
-)
+_OWN_OUTPUTS = re.compile(r"/wiry_detector/(scan|(\w+/)?(mask|debug_image|instances))$")
 _TRANSPORT = re.compile(r"(?<=.)/(compressed|compressedDepth|zstd|ffmpeg|foxglove|h26[45])$")
 # A recorder starts its topics one by one, so a camera's transports differ by a few messages.
 _NEARLY_ALL = 0.9
@@ -52,7 +51,7 @@ class TopicChoice:
         self._infos = sorted(name for name, kind in kinds.items() if kind == CAMERA_INFO)
         self._transforms = [name for name, kind in kinds.items() if kind == TRANSFORMS]
         self._scans = [name for name, kind in kinds.items() if kind == SCAN]
-        self._scans = [name for name in self._scans if not name.endswith(_OWN_OUTPUTS)]
+        self._scans = [name for name in self._scans if not _OWN_OUTPUTS.search(name)]
         self._contents = {name: _content(name, first(name)) for name in self._images}
         self._depths = [name for name in self._images if self._contents[name] is _Content.DEPTH]
         self.cameras = [
@@ -76,6 +75,29 @@ class TopicChoice:
             for name, topic in ((asked.camera_info, image), (asked.depth_camera_info, depth))
         )
         return Topics(image, info, depth, depth_info)
+
+    def choose_each(
+        self, asked: Mapping[str, Topics], warn: Callable[[str], None]
+    ) -> dict[str, Topics]:
+        """For named cameras. One that is missing goes to `warn`, unless all are."""
+        images = {name: self._image_of(name, one.image) for name, one in asked.items()}
+        if missing := ", ".join(name for name, image in images.items() if not image):
+            fault = f"has no images of the camera {missing}, only {self._list(self.cameras)}"
+            if not any(images.values()):
+                raise InputError(f"{fault}; name their topics with --topic")
+            warn(fault)
+        chosen = {}
+        for name, image in images.items():
+            if image:
+                others = [other for key, other in images.items() if other and key != name]
+                if image in others:
+                    raise InputError(f"has {image} for two cameras; give each its own with --topic")
+                given = map(self._in_namespace, astuple(asked[name]))
+                topics = replace(Topics(*given), image=image)
+                if topics.depth is None:
+                    topics = replace(topics, depth=self._depth_for(image, others))
+                chosen[name] = self.choose(topics)
+        return chosen
 
     def robot_topics(self, image: str) -> dict[str, str]:
         """Those of tf that belong to a camera's robot, and its `scan` or else its only scanner."""
@@ -105,11 +127,31 @@ class TopicChoice:
         """A camera's transports count once."""
         if len(set(map(base_topic, self.pictures))) > 1:
             raise InputError(
-                f"has several image topics; choose with --topic: {self._list(self.cameras)}"
+                "has several image topics; name some with --cameras, or "
+                f"choose with --topic: {self._list(self.cameras)}"
             )
         if not self.pictures:
             raise InputError(self._explain_no_camera())
         return self.best_transport(self.pictures)
+
+    def _image_of(self, camera: str, asked: str | None) -> str:
+        """That which is asked for, or else the one under the camera's name. Empty if missing."""
+        if asked := self._in_namespace(asked):
+            return asked if asked in self._images else ""
+        names = [name for name in self.pictures if f"/{camera}/" in name]
+        names = names or [name for name in self.cameras if f"/{camera}/" in name]
+        if len(set(map(base_topic, names))) > 1:
+            raise InputError(
+                f"has several image topics of {camera}; choose with --topic: {self._list(names)}"
+            )
+        return self.best_transport(names) if names else ""
+
+    def _in_namespace(self, name: str | None) -> str | None:
+        """A relative name is below the node's namespace, which a bag does not tell."""
+        if not name or name.startswith("/"):
+            return name
+        found = [one for one in self._topics if one.endswith(f"/{name}")]
+        return found[0] if len(found) == 1 else topic_name(name)
 
     def _explain_no_camera(self) -> str:
         for name, topic in self._topics.items():
@@ -121,9 +163,15 @@ class TopicChoice:
         others = f" but depth or overlays: {self._list(self._images)}" if self._images else ""
         return f"holds no images{others}"
 
-    def _depth_for(self, image: str) -> str:
-        """Aligned depth, else the nearest by name. Calibration refuses one that tf cannot place."""
+    def _depth_for(self, image: str, others: Sequence[str] = ()) -> str:
+        """Aligned depth, else the nearest by name. Calibration refuses one that tf cannot place.
+
+        Beside `others`, it must be aligned, or nearer to this image than to any of them.
+        """
         depths = [name for name in self._depths if base_topic(name) != base_topic(image)]
+        depths = self._in_frame_of(image, depths) + [
+            name for name in depths if _nearest([*others, image], name) == image
+        ]
         # Humble's `compressed` transport publishes depth as empty messages.
         depths = [name for name in depths if _decodes(decode_depth, self.first(name))] or depths
         return _nearest(self._in_frame_of(image, depths) or depths, image)
@@ -166,7 +214,7 @@ def n_shared_namespaces(one: str, other: str) -> int:
 def _content(name: str, message: Any) -> _Content:
     """Depth shares its encodings with confidence and infrared, so the name must tell them apart."""
     base, named = base_topic(name), _named_content(name)
-    if base.endswith(_OWN_OUTPUTS):
+    if _OWN_OUTPUTS.search(base):
         return _Content.OTHER
     kind = getattr(message, "format", getattr(message, "encoding", "")).lower()
     if "compresseddepth" in kind or kind.startswith("32fc1"):
