@@ -10,10 +10,10 @@ TEST_PATH := $(CURDIR)$(if $(COVERAGE),:$(CURDIR)/tools/quick_coverage)
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed node replay detect)
-STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation crossing \
-	evaluation few-labels footage long-replay meshes overload parts patrol picture-health \
-	real-files recordings sam scorer soak speed thesis training)
-NEED_ROS := bench-node study-cold-start study-overload study-soak
+STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation \
+	crossing evaluation few-labels footage long-replay meshes objects overload parts patrol \
+	picture-health real-files recordings sam scorer soak speed thesis training)
+NEED_ROS := bench-node study-cold-start study-objects study-overload study-soak
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
 .PHONY: coverage test-installs test-oldest test-newest

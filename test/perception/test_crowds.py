@@ -1,11 +1,13 @@
 """Boxes of pieces, of neighbours and under glare must free no place that is taken."""
 
 from dataclasses import replace
+from itertools import cycle
 
 import cv2
 import numpy as np
 import pytest
 
+from test.perception.stage import detection
 from tools.render.drive import Drive, blocks, framework
 
 SEAT = framework(0.45)
@@ -85,6 +87,63 @@ def test_a_table_seen_piece_by_piece_is_one_whole_obstacle(depth):
     assert len(result.objects) == 1
     (table,) = result.objects
     assert all(cv2.pointPolygonTest(table.footprint, (0.6, y), False) > 0 for y in (-1, 0, 1))
+    assert table.centre[:2] == pytest.approx((0.6, 0), abs=0.3)
+    assert max(table.size[:2]) == pytest.approx(2.6, rel=0.2)
+
+
+def as_table(found):
+    return replace(found, label="table")
+
+
+def test_a_table_seen_from_its_end_leaves_the_aisle_beside_it_free():
+    # From 0.5 to 1.3 m left of the robot's way, with a panel along that side.
+    table = blocks(
+        [((0, 0.5, 0), (2.6, 0.55, 0.7)), ((0, 0.5, 0.7), (2.6, 1.3, 0.75))], (40, 90, 30)
+    )
+    drive = Drive([table])
+    for x in np.arange(-2.4, -1, 0.2):
+        result = drive.step(x, edit=as_table, depth=True)
+    (found,) = result.objects
+    assert found.footprint[:, 1].min() > 0.35 and found.footprint[:, 0].max() > 1.8
+
+
+@pytest.mark.parametrize(("score", "n_objects"), [(0.8, 0), (0.99, 1)])
+def test_a_patch_of_floor_is_a_table_only_if_the_detector_is_sure(score, n_objects):
+    patch = detection(100, 160, 120, 60, score, "table", (240, 320))
+    result = Drive([SEAT.at(1, 1)]).stay(2, -2.4, edit=lambda _: patch, depth=True)
+    assert len(result.objects) == n_objects
+
+
+def test_a_box_that_depth_does_not_show_adds_nothing_to_a_table_that_it_has_shown():
+    drive = Drive([TABLE])
+    (before,) = drive.stay(1, -2.4, edit=as_table, depth=True).objects
+    # It begins under the table's end, and its mask lies beyond that.
+    stray = detection(228, 100, 86, 45, 0.99, "table", (240, 320))
+    stray.patch[:, :72] = False
+    drive.props.append(SEAT.at(3, 0))
+    found = iter([as_table, lambda _: stray] * 5)
+    (after,) = drive.stay(1, -2.4, edit=lambda one: next(found)(one), depth=True).objects
+    assert after.footprint[:, 1].min() > before.footprint[:, 1].min() - 0.05
+
+
+def test_a_box_that_splits_in_two_leaves_one_object():
+    drive = Drive([SEAT])
+    drive.stay(1, -1.5)
+    drive.props = [SEAT, SEAT]
+    halves = iter([piece(0, 1, label="ladder", score=0.9), piece(0, 0.4, score=0.7)])
+    drive.step(-1.5, edit=lambda found: next(halves)(found))
+    assert drive.events() == ["appeared"]
+
+
+def test_a_post_of_a_seat_that_is_called_a_ladder_is_no_second_object():
+    def post(found):
+        x, y, width, height = found.box
+        box = x, y, width // 4, height // 2
+        return replace(found, label="ladder", box=box, patch=found.patch[: box[3], : box[2]])
+
+    drive, edits = Drive([SEAT, SEAT]), cycle([lambda found: found, post])
+    drive.stay(1, -1.2, edit=lambda found: next(edits)(found), depth=True)
+    assert drive.events() == ["appeared"]
 
 
 def test_a_box_under_glare_moves_nothing():

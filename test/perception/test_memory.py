@@ -94,6 +94,23 @@ def test_a_removed_object_leaves_no_cell_and_its_neighbour_stays(first, then, de
     assert len(drive.stay(3.2, then, depth=depth).clearing) == 0
 
 
+@pytest.mark.parametrize("removed", [False, True])
+def test_a_place_that_is_too_near_to_fit_the_image_is_judged_by_the_bars(removed):
+    tall = framework(0.5, 1.8)
+    drive = Drive([tall])
+    drive.stay(2, -3.2, edit=lambda found: replace(found, label="ladder"))
+    drive.props = [] if removed else [tall]
+    drive.stay(7, -1.1, edit=missed)
+    assert drive.costmap.cover(tall) == (not removed) == bool(drive.costmap.cells)
+
+
+def test_an_object_keeps_its_height_once_images_cut_its_top():
+    drive = Drive([framework(0.5, 1.4)])
+    for x in np.arange(-3, -1, 0.2):
+        result = drive.step(x, **NO_ODOMETRY)
+    assert result.objects[0].size[2] == pytest.approx(1.4, rel=0.1)
+
+
 def darkened(image):
     return np.where(np.arange(320)[:, None] > 100, np.uint8(12), image)
 
@@ -203,6 +220,17 @@ def test_evidence_adds_up(score, n_frames):
     assert len(drive.results[-1].detections) == (score >= 0.5)
 
 
+def test_one_stray_box_does_not_bring_a_far_detection_near():
+    def lengthened(found):
+        x, y, width, height = found.box
+        return replace(found, box=(x, y, width, height + 10), score=0.55)
+
+    drive = Drive([SEAT], rate=10)
+    assert drive.stay(1.5, -7, edit=scoring(0.6)).tracked[0].confirmed
+    assert not drive.step(-7, edit=lengthened).objects
+    assert drive.stay(1, -7, edit=lengthened).objects
+
+
 def test_weak_detections_add_up_while_a_slow_camera_swings():
     drive = Drive([SEAT], rate=3)
     for yaw in (0.3, -0.1, 0.3):
@@ -218,6 +246,12 @@ def test_a_board_that_hides_the_feet_does_not_push_the_obstacle_back():
     result = [drive.step(x) for x in np.arange(-2.2, -0.95, 0.1)][-1]
     assert_kept(drive)
     assert not result.tracked[0].distance > 1.25
+
+
+def test_shelves_along_a_far_wall_do_not_reach_the_robot():
+    shelves = detection(5, 0, 310, 136, label="rack", shape=(240, 320))
+    (found,) = Drive([SEAT.at(5, 0)]).step(1.4, edit=lambda _: shelves).objects
+    assert found.footprint[:, 0].min() > 2.4
 
 
 def test_a_window_is_no_obstacle():

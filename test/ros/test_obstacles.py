@@ -1,6 +1,9 @@
 """Distances, clouds and markers."""
 
+import math
 from array import array
+from functools import partial
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -11,9 +14,9 @@ from sensor_msgs.msg import CameraInfo, Image
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
-from test.ros.robot import CAMERA, EMPTY_ROOM, FRAME, LADDER, box_of, compressed
-from tools.rig import cloud_points, header_at
-from wiry_detector.ros.clip_player import OPTICAL_FRAME, info_message
+from test.ros.robot import CAMERA, CLIP, EMPTY_ROOM, FRAME, LADDER, box_of, compressed
+from tools.rig import cloud_points, header_at, wait_for
+from wiry_detector.ros.clip_player import OPTICAL_FRAME, info_message, odometry_transform
 from wiry_detector.ros.conversions import image_message
 from wiry_detector.ros.transform_listener import LATCHED
 
@@ -127,3 +130,31 @@ def test_markers_name_each_object_and_go_with_it(mounted):
         for label in labels:
             assert label.text.startswith("ladder") and label.text.endswith(" m")
             assert (label.lifetime.sec, label.header.frame_id) == (1, OPTICAL_FRAME)
+
+
+@pytest.mark.parametrize("with_depth", [False, True])
+def test_after_an_approach_the_ladder_has_its_true_place_and_height(start, with_depth):
+    robot = start()
+    robot.calibrate()
+    for name in ("objects", "scan", "instances"):
+        robot.listen(name)
+    odometry = robot.source("tf", TFMessage)
+    for index, (frame, pose) in islice(
+        enumerate(zip(CLIP.frames(), CLIP.poses, strict=True)), 0, None, 4
+    ):
+        header = header_at(1000 + index / CLIP.rate)
+        odometry.publish(odometry_transform(header, *pose))
+        depth = frame.millimetres if with_depth else None
+        array = robot.show(frame.image, header, depth, output="objects")
+    # The clip's ladder stands on the origin, and is 1.8 m tall.
+    ladder = min(array.detections, key=lambda one: abs(one.bbox.center.position.y))
+    at = ladder.bbox.center.position
+    assert (array.header.frame_id, ladder.results[0].hypothesis.class_id) == ("odom", "ladder")
+    assert math.dist((at.x, at.y, at.z), (0, 0, 0.9)) < 0.15
+    assert ladder.bbox.size.z == pytest.approx(1.8, rel=0.15)
+    ids, scan = (
+        wait_for(partial(robot.answer, name, header), name) for name in ("instances", "scan")
+    )
+    assert int(ladder.id) in np.frombuffer(ids.data, "<u2")
+    assert scan.header.frame_id == "base_footprint" and math.isnan(scan.ranges[0])
+    assert frame.distance - 0.5 < np.nanmin(scan.ranges) < frame.distance + 0.1

@@ -24,7 +24,7 @@ class Prop:
 
 def load_prop(name: str, colour: tuple[float, float, float]) -> Prop:
     """A mesh at its true size, standing on the origin."""
-    # Late, since the scripted scenes also run under ROS, which lacks the mesh libraries.
+    # Late, since the scripted scenes also run under a ROS that may lack the mesh libraries.
     from wiry_detector.rendering.meshes import read_mesh
 
     with open(data("meshes", "index.csv")) as index:

@@ -41,6 +41,12 @@ def poor_depth(rendering: Rendering, rng: np.random.Generator) -> np.ndarray:
     return depth + 0.0025 * depth**2 * rng.standard_normal(depth.shape, np.float32)
 
 
+def random_props(rng: np.random.Generator) -> list[Prop]:
+    seats = [load_prop(name, tuple(rng.uniform(20, 250, 3))) for name in SEATS]
+    props = [seat.at(0, 0, rng.uniform(0, 2 * np.pi)) for seat in seats]
+    return props + [random_ladder(rng) for _ in seats]
+
+
 def approach(
     photo: Path, prop: Prop, camera: Camera, rng: np.random.Generator
 ) -> Iterator[tuple[Pose, np.ndarray, np.ndarray]]:
@@ -125,9 +131,7 @@ def main() -> None:
     detector = Detector.load("indoor", min_score=NodeSettings().search_score)
     runs = defaultdict(list)
     for lens, camera in LENSES.items():
-        seats = [load_prop(name, tuple(rng.uniform(20, 250, 3))) for name in SEATS]
-        props = [seat.at(0, 0, rng.uniform(0, 2 * np.pi)) for seat in seats]
-        for prop in props + [random_ladder(rng) for _ in seats]:
+        for prop in random_props(rng):
             verdicts = run(approach(photos.pop(), prop, camera, rng), prop, camera, detector)
             for rig, rows in verdicts.items():
                 runs[rig].append(rows)

@@ -88,11 +88,16 @@ class Appearance:
 
     def shows_bars(self, now: _Samples) -> bool:
         """Whether the colours that set the bars apart from their background are still there."""
-        before, after = (
-            self._bar_colours[_bins(one.colours[one.inside & _ON_OBJECT])].mean()
-            for one in (self.samples, now)
+        return self._bars_left(now) > 0.6
+
+    def lacks_bars(self, now: _Samples, viewpoint: Viewpoint) -> bool:
+        """Whether they are clearly gone from a part of its height that is seen much as before."""
+        then, at = (
+            math.atan2(self.body.y - one.y, self.body.x - one.x)
+            for one in (self.viewpoint, viewpoint)
         )
-        return bool(before > 0.04 and after > 0.6 * before)
+        comparable = abs(wrapped(at - then)) < 0.35 and now.exposure.upward > 0.3
+        return comparable and self._bars_left(now) < 0.3
 
     def shows_surroundings(self, now: _Samples, viewpoint: Viewpoint) -> bool:
         """Whether what lay round the object is seen again, so that nothing stands in the way."""
@@ -111,6 +116,15 @@ class Appearance:
             for one in (after, after * np.float32(gain))
         )
         return any(share > 0.75 for share in shares)
+
+    def _bars_left(self, now: _Samples) -> float:
+        """The share of their colours that remains where both images reach; NaN if they had none."""
+        common = self.samples.inside & now.inside & _ON_OBJECT
+        before, after = (
+            np.count_nonzero(self._bar_colours[_bins(one.colours[common])])
+            for one in (self.samples, now)
+        )
+        return after / before if before > max(0.04 * np.count_nonzero(common), 5) else math.nan
 
     @cached_property
     def _bar_colours(self) -> np.ndarray:
@@ -157,7 +171,11 @@ class Look:
         if not searched or size < 0.95 * least.size or self._polar(body)[0] > _MAX_RANGE:
             return ObjectState.UNDETECTABLE
         now = self._sample(body)
-        if now is None or min(now.exposure[0] / least[0], now.exposure[1] / least[1]) < 0.9:
+        if now is None or now.exposure.across < 0.9 * least.across:
+            return ObjectState.OUT_OF_VIEW
+        # From nearer than it was ever detected, the detector's silence tells nothing.
+        is_cut = now.exposure.upward < 0.9 * least.upward
+        if is_cut and not appearance.lacks_bars(now, self.viewpoint):
             return ObjectState.OUT_OF_VIEW
         if not self.health.can_prove_empty(now.box):
             return ObjectState.BAD_PICTURE

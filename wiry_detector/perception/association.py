@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from wiry_detector.perception.object_model import ObjectModel
 from wiry_detector.perception.polygons import overlap_area
-from wiry_detector.perception.range_fusion import KNOWN_FLOOR, View
+from wiry_detector.perception.range_fusion import KNOWN_FLOOR, View, usual_size
 from wiry_detector.perception.ranging import Sighting
 from wiry_detector.perception.viewpoint import wrapped
 
@@ -122,9 +122,13 @@ def covers(view: View, one: ObjectModel) -> bool:
 def is_piece(sighting: Sighting, other: Sighting) -> bool:
     """Whether a detection is of a piece of another's object, such as a ladder's upper half."""
     view, whole = sighting.view, other.view
-    if sighting.detection.label != other.detection.label or sighting.detection.is_part:
+    by_depth, label = min(view.trust, whole.trust) > 0.9, other.detection.label
+    if sighting.detection.is_part or (
+        by_depth and abs(view.measured - whole.measured) > _RANGE_GATE
+    ):
         return False
-    if min(view.trust, whole.trust) > 0.9 and abs(view.measured - whole.measured) > _RANGE_GATE:
+    # A chair's back may be called a ladder, but a seat before a table is another object.
+    if sighting.detection.label != label and (usual_size(label).is_long or not by_depth):
         return False
     margin = 0.15 * (view.top - view.bottom)
     aside = abs(wrapped(view.bearing - whole.bearing)) + 0.7 * view.half_angle

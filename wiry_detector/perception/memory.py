@@ -79,12 +79,21 @@ class ObjectMemory:
         for index, one in matches.items():
             self._refine(one, sightings[index], look, settings)
         for index, (sighting, track) in enumerate(tracked):
-            if index in matches or not (track.is_sure and sighting.can_stand):
+            if index in matches:
                 continue
-            if any(association.is_piece(sighting, sightings[other]) for other in matches):
+            if any(one.id == track.id for one in matches.values()):
+                # Its earlier boxes showed an object that another box now has.
+                track.discount_earlier()
+            if sighting.detection.score <= settings.neutral_score:
                 continue
-            if admitted := self._admit(sighting, track, look, matches.values()):
-                matches[index] = admitted
+            is_piece = any(association.is_piece(sighting, sightings[other]) for other in matches)
+            if is_piece or (near := _obstacle_range(sighting)) is None:
+                # Or one stray box would make an obstacle of all this track's evidence.
+                track.discount_latest()
+            elif track.is_sure and (
+                new := self._admit(sighting, near, track, look, matches.values())
+            ):
+                matches[index] = new
         seen = set(matches.values())
         for one in seen:
             one.apart |= {other.id for other in seen}
@@ -159,8 +168,7 @@ class ObjectMemory:
         fits = association.overlap(view, one) > 0.4 and beyond <= 0
         doubtful = one.doubts(score, fits or not look.viewpoint.anchored)
         # Depth has shown the object, and does not show what is in this box.
-        unshown = sighting.geometry.depth is not None and view.trust < 0.5
-        doubtful |= one.by_depth and unshown and beyond >= 0
+        doubtful |= one.by_depth and sighting.depth_misses and beyond >= 0
         if doubtful or score < settings.neutral_score or not sighting.can_stand:
             one.glimpse(self._clock.now, look.camera)
             return
@@ -191,20 +199,22 @@ class ObjectMemory:
             self._drop(farthest, "forgotten", f"it was the farthest of over {_MAX_OBJECTS} objects")
 
     def _admit(
-        self, sighting: Sighting, track: Track, look: Look, seen: Collection[ObjectModel]
+        self,
+        sighting: Sighting,
+        near: float,
+        track: Track,
+        look: Look,
+        seen: Collection[ObjectModel],
     ) -> ObjectModel | None:
         """The object of a sure sighting that matches none: as a rule, a new one."""
         detection, view = sighting.detection, sighting.view
-        estimate = estimate_range([view], detection.label)
-        if estimate.median > MAX_NEW_RANGE:
-            return None
         if not detection.is_part:
-            if estimate.clearance > _MAX_CLEARANCE:
-                return None
             for one in self._models:
-                if not association.lies_within(view, detection.label, estimate.median, one):
+                if not association.lies_within(view, detection.label, near, one):
                     continue
                 if one.is_long and one.label == detection.label:
+                    if one.by_depth and sighting.depth_misses:
+                        return None
                     one.absorb(self._model(one.id, sighting, look))
                     one.glimpse(self._clock.now, look.camera)
                     return None if one in seen else one
@@ -280,6 +290,15 @@ class ObjectMemory:
 
     def _distance(self, one: ObjectModel) -> float:
         return math.hypot(one.body.x - self._viewpoint.x, one.body.y - self._viewpoint.y)
+
+
+def _obstacle_range(sighting: Sighting) -> float | None:
+    """None if it is too far, or stands on no floor."""
+    if not sighting.can_stand:
+        return None
+    estimate = estimate_range([sighting.view], sighting.detection.label)
+    hangs = estimate.clearance > _MAX_CLEARANCE and not sighting.detection.is_part
+    return None if hangs or estimate.median > MAX_NEW_RANGE else estimate.median
 
 
 def _excuse(one: ObjectModel, detected: Sequence[Sighting]) -> ObjectState | None:

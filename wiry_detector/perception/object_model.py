@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from wiry_detector.perception.absence import Appearance, Body, Look
@@ -102,7 +103,8 @@ class ObjectModel:
         anchored = sighting.viewpoint.anchored
         view = self.shape.as_partial(sighting) if anchored and not is_new else sighting.view
         views = self._views.with_view(KeptView(view, sighting.ground()), anchored)
-        self.shape, self._views = fit_shape(views, self.label, self.is_part)
+        before = None if is_new else self.shape
+        self.shape, self._views = fit_shape(views, self.label, self.is_part, before)
         self._earlier = self._earlier if anchored else []
         polygon, left, is_news = self._hold_ground()
         self._is_steady = not (is_new or differ(polygon, self.footprint.polygon))
@@ -164,7 +166,7 @@ class ObjectModel:
         if other.id < self.id:
             self.id, self.first_seen = other.id, other.first_seen
         self.apart |= other.apart
-        cores = [one.shape.placement.core(self._corrected(one)) for one in self._earlier]
+        cores = self._cores()
         for one in other._earlier or [other._copy()]:
             core = one.shape.placement.core(self._corrected(one))
             if not (cores and holds(hull(cores), core)):
@@ -182,6 +184,9 @@ class ObjectModel:
     def _corrected(self, earlier: "ObjectModel", at_most: bool = False) -> Body:
         return earlier.shape.placement.corrected(self.body, earlier.drift(self.travelled), at_most)
 
+    def _cores(self) -> list[np.ndarray]:
+        return [one.shape.placement.core(self._corrected(one)) for one in self._earlier]
+
     def _copy(self) -> "ObjectModel":
         one = copy(self)
         one.apart, one._scores, one._earlier = set(self.apart), self._scores.copy(), []
@@ -193,7 +198,8 @@ class ObjectModel:
         Returns its polygon with that ground, the earlier selves that are too far off to be this
         object, and whether the present one tells more than those that remain.
         """
-        body, now, kept, left, is_news = self.body, self.shape.placement, [], [], True
+        body, now, left, is_news = self.body, self.shape.placement, [], True
+        kept: list[ObjectModel] = []
         polygon = grown = self.shape.polygon
         gaps = [(_distance(self._corrected(one, True), body), one) for one in self._earlier]
         cores = []
@@ -207,7 +213,8 @@ class ObjectModel:
                 (is_better and body.width < 1.25 * then.width) or len(gaps) > _MAX_EARLIER
             ):
                 continue
-            joined = self.is_long and overlap_area(grown, one.footprint.polygon) > 0
+            pieces = grown, *(other.shape.polygon for other in kept)
+            joined = self.is_long and any(overlap_area(p, one.footprint.polygon) for p in pieces)
             if not (is_held or joined or gap < 0.9 * max(then.width, body.width)):
                 left.append(one)
                 continue
@@ -226,12 +233,18 @@ class ObjectModel:
         return grown, left, is_news
 
     def _record(self, stamp: float) -> RememberedObject:
-        body = self.body
+        body, heading = self.body, self.shape.anchor.bearing
+        (x, y), size = (body.x, body.y), (body.thickness, body.width)
+        if self.is_long and not self.is_part:
+            # The body is only the latest piece.
+            plan = np.concatenate([self.shape.plan(), *self._cores()])
+            (x, y), (length, width), degrees = cv2.minAreaRect(plan)
+            size, heading = (length, width), math.radians(degrees)
         return RememberedObject(
             *(self.id, self.label, self._best_score),
-            centre=(body.x, body.y, (body.floor + body.top) / 2),
-            size=(body.thickness, body.width, body.top - body.floor),
-            heading=wrapped(self.shape.anchor.bearing),
+            centre=(x, y, (body.floor + body.top) / 2),
+            size=(*size, body.top - body.floor),
+            heading=wrapped(heading),
             covariance=self.shape.covariance(self.is_part),
             footprint=self.footprint.polygon,
             first_seen=self.first_seen,

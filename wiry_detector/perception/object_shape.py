@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from wiry_detector.perception.absence import Body
-from wiry_detector.perception.object_views import ObjectViews
+from wiry_detector.perception.object_views import KeptView, ObjectViews
 from wiry_detector.perception.placement import Placement, placed
-from wiry_detector.perception.polygons import hull
+from wiry_detector.perception.polygons import hull, widened
 from wiry_detector.perception.range_fusion import RangeEstimate, View, estimate_range, usual_size
 from wiry_detector.perception.ranging import Sighting
 from wiry_detector.perception.viewpoint import wrapped
@@ -39,6 +39,16 @@ class Shape:
     """Holds the object wherever in its range it stands."""
     outline: list[list[float]]
     """The corners of all that was seen of it, if images have cut it."""
+    has_top: bool
+    """Whether any image has shown its top."""
+
+    def plan(self) -> np.ndarray:
+        """(n, 2): the ground that it most likely covers."""
+        body, ground = self.body, self.placement.ground
+        if self.placement.is_measured:
+            return ground
+        corners = [(u * body.thickness, v * body.width) for u in (-0.5, 0.5) for v in (-0.5, 0.5)]
+        return np.concatenate([placed(self.anchor._replace(x=body.x, y=body.y), corners), ground])
 
     def span(self, view: View) -> Span:
         body = self.body
@@ -97,7 +107,9 @@ class Shape:
         return axes * (along, across) @ axes.T
 
 
-def fit_shape(views: ObjectViews, label: str, is_part: bool) -> tuple[Shape, ObjectViews]:
+def fit_shape(
+    views: ObjectViews, label: str, is_part: bool, before: Shape | None
+) -> tuple[Shape, ObjectViews]:
     """Also returns the views, the latest with the piece that it has turned out to show."""
     latest, distinct = views.latest, views.distinct()
     if any(view.is_whole for view in distinct):
@@ -108,6 +120,9 @@ def fit_shape(views: ObjectViews, label: str, is_part: bool) -> tuple[Shape, Obj
     distinct.sort(key=lambda view: view is anchor)
     estimate = estimate_range(distinct, label)
     low, median, _, width, thickness, top, _, high = estimate
+    has_top = not all(view.cut_top for view in distinct)
+    if before and before.has_top and not has_top:
+        top, has_top = max(top, before.body.top), True
     if is_part:
         low = median = high = anchor.measured
         width = thickness = 2 * median * math.tan(anchor.half_angle)
@@ -126,10 +141,31 @@ def fit_shape(views: ObjectViews, label: str, is_part: bool) -> tuple[Shape, Obj
             # Of an object that no image holds, each view shows a piece.
             views = views.with_ground(piece)
         outline = hull([piece, *seen]).tolist()
-    ground = hull(seen) if usual_size(label).is_long and any(map(len, seen)) else latest.ground[:0]
-    placement = Placement(anchor, body, estimate.spread, ground)
-    polygon = hull([_swept(anchor, body, low, median, high), *seen])
-    return Shape(anchor, estimate, body, placement, polygon, outline), views
+    usual = usual_size(label)
+    if is_measured := usual.is_long and _fills_box(latest):
+        # Seen from one end, a body as wide as the box would stand in the aisle beside it.
+        ground = hull([_backed(latest, usual.least_thickness), *seen])
+        polygon = widened(hull([_backed(latest, thickness), ground]), 2 * _MARGIN)
+    else:
+        ground = hull(seen) if usual.is_long and any(map(len, seen)) else latest.ground[:0]
+        polygon = hull([_swept(anchor, body, low, median, high), *seen])
+    placement = Placement(anchor, body, estimate.spread, ground, is_measured)
+    return Shape(anchor, estimate, body, placement, polygon, outline, has_top), views
+
+
+def _fills_box(kept: KeptView) -> bool:
+    """Whether depth shows the object across its box, and not just one leg."""
+    view = kept.view
+    offsets = [(x - view.x, y - view.y) for x, y in kept.ground.tolist()]
+    angles = [wrapped(math.atan2(dy, dx) - view.bearing) for dx, dy in offsets]
+    return bool(angles) and max(angles) - min(angles) > 1.6 * view.half_angle
+
+
+def _backed(kept: KeptView, thickness: float) -> np.ndarray:
+    """Its ground, moved away from the camera to at least this far behind the nearest point."""
+    ahead = np.array([math.cos(kept.view.bearing), math.sin(kept.view.bearing)], np.float32)
+    along = kept.ground @ ahead
+    return kept.ground + (along.min() + thickness - along).clip(0)[:, None] * ahead
 
 
 def _swept(view: View, body: Body, low: float, median: float, high: float) -> np.ndarray:
@@ -139,9 +175,9 @@ def _swept(view: View, body: Body, low: float, median: float, high: float) -> np
     front = low * math.cos(view.half_angle / 2) - _MARGIN
     narrow, side = (growth * (near + thickness / 4) + _MARGIN for near in (low, high))
     # The ends of the range are the least likely, so their corners are cut.
-    nose, tail, back = min(median - low, _BEVEL), min(high - median, _BEVEL), high + thickness
+    nose, tail, back = min(median - low, narrow / 2), min(high - median, _BEVEL), high + thickness
     half = [
-        (front, max(narrow - nose, narrow / 2)),
+        (front, narrow - nose),
         (front + nose, narrow),
         (min(high + thickness / 4, back - tail), side),
         (back - tail, side),

@@ -23,6 +23,8 @@ class Placement(NamedTuple):
     """Of its range."""
     ground: np.ndarray
     """(n, 2): more of it than the body holds, as depth shows of a long table."""
+    is_measured: bool = False
+    """Whether `ground` is all that its view showed, so that the body adds only a guess."""
 
     @property
     def distance(self) -> float:
@@ -56,6 +58,8 @@ class Placement(NamedTuple):
 
     def core(self, body: Body) -> np.ndarray:
         """(n, 2): the ground that the corrected body surely covers."""
+        if self.is_measured:
+            return self.ground
         half, line = _CORE_WIDTH * body.width / 2, self.view._replace(x=body.x, y=body.y)
         corners = [(u * body.thickness, v) for u in _CORE_THICKNESS for v in (-half, half)]
         return np.concatenate([placed(line, corners), self.ground])

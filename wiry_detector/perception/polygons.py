@@ -14,6 +14,10 @@ def hull(point_sets: list[np.ndarray]) -> np.ndarray:
     return cv2.convexHull(np.concatenate(point_sets))[:, 0]
 
 
+def widened(polygon: np.ndarray, metres: float) -> np.ndarray:
+    return hull([polygon + metres * direction for direction in _DIRECTIONS.T])
+
+
 def holds(polygon: np.ndarray, points: np.ndarray) -> bool:
     """To within two steps of the lattice."""
     return all(cv2.pointPolygonTest(polygon, one, True) > -2 * SPACING for one in points.tolist())

@@ -112,6 +112,9 @@ _DIRECT, _DOUBTFUL, _INDIRECT = (0.14, 0.5, 0.7), (0.03, 0.5, 0.7), (0.04, 0.5, 
 # An obstacle goes on to this one, as what lies behind it is seldom a robot's way.
 _FAR = 0.84
 _MAX_SPREAD = 3.0
+# Hidden feet put an object at no less than this share of its apparent range. What hides more is
+# nearly as tall as the camera, and stops a robot itself.
+_LEAST_SHARE = 1 / 3
 
 
 def estimate_range(views: Sequence[View], label: str) -> RangeEstimate:
@@ -123,6 +126,8 @@ def estimate_range(views: Sequence[View], label: str) -> RangeEstimate:
         quantiles = _DOUBTFUL if sum(v.on_edge for v in views) > 0.65 * len(views) else _DIRECT
     below = chances.cumsum() - chances / 2
     low, median, high, far = np.interp((*quantiles, _FAR), below, RANGES).tolist()
+    if quantiles is _DOUBTFUL:
+        low = max(low, _LEAST_SHARE * median)
     index = min(int(RANGES.searchsorted(median)), len(RANGES) - 1)
     width, thickness, top, clearance = sizes[index].tolist()
     high, far = (min(one, max(low + _MAX_SPREAD, median)) for one in (high, max(high, far)))

@@ -11,7 +11,13 @@ from wiry_detector.detections import Detection
 from wiry_detector.perception.camera import box_outline
 from wiry_detector.perception.geometry import FrameGeometry
 from wiry_detector.perception.mount import Mount, bearings, ranges
-from wiry_detector.perception.range_fusion import KNOWN_FLOOR, MAX_THICKNESS, RangeEstimate, View
+from wiry_detector.perception.range_fusion import (
+    KNOWN_FLOOR,
+    MAX_THICKNESS,
+    RangeEstimate,
+    View,
+    usual_size,
+)
 from wiry_detector.perception.viewpoint import Viewpoint
 
 # Depth points lower than this are the floor itself.
@@ -25,6 +31,8 @@ _BARS_TRUST, _SCAN_TRUST, _WALL_TRUST = 0.98, 0.7, 0.15
 _TILT_ERROR, _ASSUMED_TILT_ERROR = 0.006, 0.3
 # A box that ends within this share of the image from its edge is cut by it.
 _EDGE = 0.012
+# A table with this score is believed even if depth sees through it.
+_SURE = 0.9
 _N_BAR_POINTS = 200
 # Where an edge is sought along a box's lower side, in widths of it, and its least grey levels.
 _ALONG_FEET, _MIN_STEP = np.linspace(-0.8, 0.8, 16)[:, None], 18
@@ -53,6 +61,8 @@ class Sighting:
     solid: _Solid | None
     room: tuple[float, float]
     """Radians from the box to the image's left and right edges."""
+    is_floor: bool
+    """Whether depth shows it to be a patch of floor."""
 
     @property
     def can_stand(self) -> bool:
@@ -60,12 +70,19 @@ class Sighting:
         view = self.view
         if self.detection.is_part:
             return self.solid is not None and len(self.solid.points) > 0
+        if self.is_floor:
+            return False
         if view.cut_bottom or view.bottom < -view.tilt_error / 2:
             return True
         if view.tilt_error == _ASSUMED_TILT_ERROR:
             return True
         # A low camera may see a seat over a box that hides its feet.
         return self.solid is not None and view.z + view.bottom * view.measured < view.floor + 0.5
+
+    @property
+    def depth_misses(self) -> bool:
+        """Whether the frame has depth, which shows nothing in this box."""
+        return self.geometry.depth is not None and self.view.trust < 0.5
 
     def ground(self) -> np.ndarray:
         """(n, 2), in the memory's frame: the convex hull of what depth shows of it."""
@@ -128,9 +145,14 @@ def sight(
     if floor_error < KNOWN_FLOOR and slopes[bottom] < 0:
         reach = lens / (tilt_error - slopes[bottom])
         feet = (0.0 if cut[bottom] else lens / -slopes[bottom] - MAX_THICKNESS), reach + _LAYER
-    solid, wall = (
-        _part(detection, geometry) if detection.is_part else _bars(detection, geometry, feet)
-    )
+    solid, wall, is_floor = None, 0.0, False
+    if geometry.depth is not None and detection.is_part:
+        solid = _part(detection, geometry)
+    elif geometry.depth is not None and detection.patch.any():
+        samples = _depth_samples(detection, geometry)
+        solid, wall = _bars(samples, detection.label, geometry.mount, feet)
+        # Depth may miss any bars, but a table's top only if that is of glass.
+        is_floor = detection.label == "table" and detection.score < _SURE and samples.on_floor > 0.7
     measured, trust = (wall, _WALL_TRUST) if wall else (0.0, 0.0)
     if solid is not None and len(solid.points):
         measured, trust = float(ranges(solid.points).min()), _BARS_TRUST
@@ -144,7 +166,7 @@ def sight(
         on_edge=_share_on_edge(image, pixels[[bottom, left, top, right]]),
     )
     room = angles[left + 4] - angles[left], angles[right] - angles[right + 4]
-    return Sighting(detection, geometry, viewpoint, view, solid, room)
+    return Sighting(detection, geometry, viewpoint, view, solid, room, is_floor)
 
 
 def _share_on_edge(image: np.ndarray, sides: np.ndarray) -> float:
@@ -185,46 +207,47 @@ def _scanned(
 
 
 def _bars(
-    detection: Detection, geometry: FrameGeometry, feet: tuple[float, float]
+    samples: "_DepthSamples", label: str, mount: Mount, feet: tuple[float, float]
 ) -> tuple[_Solid | None, float]:
     """The bars if depth shows them. Else the range of what they read like, or 0.
 
     It shows them if they stand out, or lie between the ranges that the object's `feet` allow.
     """
-    if geometry.depth is None or not detection.patch.any():
-        return None, 0.0
-    samples = _depth_samples(detection, geometry)
     starts, in_front = _layers(samples)
     in_front |= (feet[0] < starts) & (starts < feet[1])
     if not in_front.any():
         # They lie against a wall, or the sensor sees only the wall.
         return None, float(starts[0]) if len(starts) else 0.0
     start = starts[in_front][0]
+    reach = start + MAX_THICKNESS
+    if usual_size(label).is_long:
+        # Seen from one end, it goes on for as long as its layers join.
+        rest = starts[starts >= start]
+        reach = max(reach, rest[np.argmax(np.diff(rest, append=np.inf) > _LAYER)] + _LAYER)
     # A mask often misses a leg, but whatever else is this near within the box is in the way too.
-    first, end = np.searchsorted(samples.ranges, (start - 2 * _LAYER, start + MAX_THICKNESS))
+    first, end = np.searchsorted(samples.ranges, (start - 2 * _LAYER, reach))
     end = np.flatnonzero(samples.on_bars[:end])[-1] + 1
     # A stray measurement or two must not decide the distance.
     first += min((end - first) // 100, 3)
     points = samples.level[first:end]
-    z = float(geometry.mount.to_optical(points)[:, 2].min())
+    z = float(mount.to_optical(points)[:, 2].min())
     return _Solid(z, points, points[samples.on_bars[first:end]]), 0.0
 
 
-def _part(detection: Detection, geometry: FrameGeometry) -> tuple[_Solid | None, float]:
+def _part(detection: Detection, geometry: FrameGeometry) -> _Solid | None:
     """By depth alone, as a part may be at any height."""
-    if geometry.depth is None:
-        return None, 0.0
+    assert geometry.depth is not None
     pixels, points = geometry.depth.sample(detection.box, geometry.camera)
     points = points[on_mask(detection, pixels)]
     points = points[np.argsort(points[:, 2])]
     sizes = np.searchsorted(points[:, 2], points[:, 2] + _PART_THICKNESS) - np.arange(len(points))
     supported = np.flatnonzero(sizes >= _MIN_PART_SHARE * len(points))
     if not len(supported):
-        return None, 0.0
+        return None
     layer = points[supported[0] :][: sizes[supported[0]]]
     level = geometry.mount.to_level(layer)
     raised = level[_is_raised(level, geometry)]
-    return _Solid(float(np.median(layer[:, 2])), raised, raised), 0.0
+    return _Solid(float(np.median(layer[:, 2])), raised, raised)
 
 
 def on_mask(detection: Detection, pixels: np.ndarray) -> np.ndarray:
@@ -247,20 +270,26 @@ class _DepthSamples:
     on_bars: np.ndarray
     hole_share: float
     """The area of the holes over that of the bars."""
+    n_on_mask: int
+    """With those on the floor."""
+    on_floor: float
+    """The share of the mask at which depth shows the floor."""
 
 
 def _depth_samples(detection: Detection, geometry: FrameGeometry) -> _DepthSamples:
     assert geometry.depth is not None
-    n_bar_pixels = np.count_nonzero(detection.patch)
+    n_bar_pixels = int(np.count_nonzero(detection.patch))
     pixels, points = geometry.depth.sample(detection.box, geometry.camera)
     level = geometry.mount.to_level(points)
     on_bars, distances = on_mask(detection, pixels), ranges(level)
     raised = np.flatnonzero(_is_raised(level, geometry))
     order = raised[np.argsort(distances[raised])]
-    hole_share = max(detection.box[2] * detection.box[3] / n_bar_pixels - 1, 0.1)
-    return _DepthSamples(
-        level.T.take(order, axis=1).T, distances[order], on_bars[order], hole_share
-    )
+    fill = n_bar_pixels / max(detection.box[2] * detection.box[3], 1)
+    hole_share = max(1 / fill - 1, 0.1)
+    level, n_on_mask = level.T.take(order, axis=1).T, int(np.count_nonzero(on_bars))
+    n_possible = max(fill * geometry.depth.n_samples(detection.box, geometry.camera), n_on_mask, 1)
+    on_floor = (n_on_mask - int(on_bars[order].sum())) / n_possible
+    return _DepthSamples(level, distances[order], on_bars[order], hole_share, n_on_mask, on_floor)
 
 
 def _layers(samples: _DepthSamples) -> tuple[np.ndarray, np.ndarray]:
@@ -269,7 +298,7 @@ def _layers(samples: _DepthSamples) -> tuple[np.ndarray, np.ndarray]:
     n_bars = np.searchsorted(bars, bars + _LAYER) - np.arange(len(bars))
     # Counting nearer holes too keeps the far end of a slanting wall from standing out.
     n_holes = np.searchsorted(holes, bars + _LAYER) - np.searchsorted(holes, bars - MAX_THICKNESS)
-    supported = n_bars >= max(3, 0.04 * len(bars))
+    supported = n_bars >= max(3, 0.04 * samples.n_on_mask)
     # Among other furniture no layer may stand out but a far one, seen where the mask is too wide.
     foremost = np.searchsorted(bars, bars - 2 * _LAYER) < n_bars
     return bars[supported], (foremost & (n_bars * samples.hole_share > 2 * n_holes))[supported]

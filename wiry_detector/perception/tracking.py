@@ -61,18 +61,31 @@ class Track:
     n_misses: int = 0
     n_hits: int = 0
     evidence: float = 0.0
+    support: float = 0.0
+    """The evidence of only those boxes that could be a new obstacle's."""
+    latest_gain: float = 0.0
     confirmed: bool = False
-    """Whether it has ever been sure, or has shown a remembered object."""
+    """Whether its evidence has ever sufficed, or it has shown a remembered object."""
 
     @property
     def is_sure(self) -> bool:
-        return self.evidence >= _CONFIRMING
+        return self.support >= _CONFIRMING
 
     def weigh(self, gain: float, weight: float) -> None:
         """Takes the log-odds of one frame, which count in full if they are first or decisive."""
         gain *= max(weight, 1.0) if gain >= _CONFIRMING else weight if self.n_hits else 1.0
-        self.evidence = min(max(self.evidence + gain, 0.0), 1.3 * _CONFIRMING)
-        self.confirmed |= self.is_sure
+        self.evidence, self.support = (
+            min(max(before + gain, 0.0), 1.3 * _CONFIRMING)
+            for before in (self.evidence, self.support)
+        )
+        self.latest_gain = max(gain, 0.0)
+        self.confirmed |= self.evidence >= _CONFIRMING
+
+    def discount_latest(self) -> None:
+        self.support = max(self.support - self.latest_gain, 0.0)
+
+    def discount_earlier(self) -> None:
+        self.support = min(self.support, self.latest_gain)
 
     def predict(self, now: float) -> np.ndarray:
         box = self.box.copy()

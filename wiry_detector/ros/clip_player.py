@@ -35,13 +35,9 @@ class ClipPlayerNode(Node):
         # The detector may still be compiling; it should not miss the start.
         if self._image.get_subscription_count() == 0:
             return
-        frame, (x, y, yaw) = next(self._frames)
+        frame, pose = next(self._frames)
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=OPTICAL_FRAME)
-        base = TransformStamped(child_frame_id="base_footprint")
-        base.header.stamp, base.header.frame_id = header.stamp, "odom"
-        base.transform.translation.x, base.transform.translation.y = x, y
-        base.transform.rotation.z, base.transform.rotation.w = math.sin(yaw / 2), math.cos(yaw / 2)
-        self._odometry.publish(TFMessage(transforms=[base]))
+        self._odometry.publish(odometry_transform(header, *pose))
         self._info.publish(info_message(Camera(**self._clip.intrinsics), header))
         self._depth.publish(image_message(frame.millimetres, header))
         self._image.publish(image_message(frame.image, header))
@@ -60,6 +56,14 @@ def info_message(camera: Camera, header: Header) -> CameraInfo:
         r=[1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0],
         p=[fx, 0.0, cx, 0.0, 0.0, fy, cy, 0.0, 0.0, 0.0, 1.0, 0.0],
     )
+
+
+def odometry_transform(header: Header, x: float, y: float, yaw: float) -> TFMessage:
+    base = TransformStamped(child_frame_id="base_footprint")
+    base.header.stamp, base.header.frame_id = header.stamp, "odom"
+    base.transform.translation.x, base.transform.translation.y = x, y
+    base.transform.rotation.z, base.transform.rotation.w = math.sin(yaw / 2), math.cos(yaw / 2)
+    return TFMessage(transforms=[base])
 
 
 def level_camera_transform(height: float) -> TFMessage:
