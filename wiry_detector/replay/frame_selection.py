@@ -89,7 +89,8 @@ class FrameSelector:
     ) -> None:
         """`result` is None where there is no model."""
         # The blur keeps the noise of a dark sensor from passing for a picture.
-        if cv2.blur(cv2.resize(image, (256, 192)), (9, 9)).std(axis=(0, 1)).max() < _MIN_CONTRAST:
+        blurred = cv2.blur(cv2.resize(image, (256, 192)), (9, 9))
+        if np.max(cv2.meanStdDev(blurred)[1]) < _MIN_CONTRAST:
             return
         self._pools["varied"].offer(frame)
         if result is None:
