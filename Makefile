@@ -9,14 +9,14 @@ PYTEST := $(if $(COVERAGE),-m coverage run) -m pytest
 TEST_PATH := $(CURDIR)$(if $(COVERAGE),:$(CURDIR)/tools/quick_coverage)
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
-BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed node replay detect)
+BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed kernels node replay detect)
 STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation \
 	crossing evaluation few-labels footage long-replay meshes objects overload parts patrol \
 	picture-health real-files recordings sam scorer soak speed thesis training)
 NEED_ROS := bench-node study-cold-start study-objects study-overload study-soak
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
-.PHONY: coverage test-installs test-oldest test-newest
+.PHONY: coverage test-arm test-installs test-oldest test-newest
 .PHONY: sam $(BENCHES) $(STUDIES) model-indoor
 
 demo:
@@ -65,6 +65,13 @@ test-installs: venv .versions/pytest-6.2.5 .versions/pytest-7.4.4
 
 .versions/pytest-%: | venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --target $@ pytest==$*
+
+# Apart from `make test`, because it downloads a Python for Arm, and QEMU takes minutes to run it.
+ARM_TWINS := -m test.kernels.int8.other_processor
+
+test-arm: venv
+	test "$$(PYTHON=$(BIN)/python tools/with-arm cortex-a76 $(ARM_TWINS))" = "Arm dot product"
+	test "$$(tools/with-arm cortex-a72 $(ARM_TWINS))" = portable
 
 OLDEST_PYTHON ?= 3.10
 NEWEST_PYTHON ?= 3.15

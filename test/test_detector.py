@@ -77,6 +77,7 @@ def test_grey_read_only_and_strided_images_work(detector, frame, ladder):
     frozen = np.frombuffer(frame.tobytes(), np.uint8).reshape(frame.shape)
     assert summary(detector.detect(frozen)) == expected
     assert summary(detector.detect(np.asfortranarray(frame))) == expected
+    assert summary(detector.detect(frame[..., ::-1].copy()[..., ::-1])) == expected
 
 
 def test_heights_narrow_the_search(detector, frame, ladder):

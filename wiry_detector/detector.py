@@ -127,6 +127,11 @@ def bgr_frame(image: object) -> np.ndarray:
         raise InputError(f"the image is larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     if image.shape[2:] != (3,):
         return cv2.cvtColor(np.ascontiguousarray(image), cv2.COLOR_GRAY2BGR)
+    # numpy copies three bytes at a time from such views, which takes half as long as detecting.
+    if image.strides[1:] == (3, -1):
+        return cv2.cvtColor(image[..., ::-1], cv2.COLOR_RGB2BGR)
+    if image.strides[1:] != (3, 1):
+        return cv2.merge([np.ascontiguousarray(image[..., n]) for n in range(3)])
     # numba would compile everything a second time for a read-only array.
     return np.require(image, requirements=["C", "W", "E"])
 

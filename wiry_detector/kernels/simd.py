@@ -10,12 +10,11 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-# Of the processor compiled for, by which kernels are cached: NUMBA_CPU_NAME may name another.
-_FLAGS = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-CPU_FEATURES = frozenset(flag[1:] for flag in _FLAGS if flag.startswith("+"))
+from wiry_detector.kernels.emitting import broadcast, unpack_arguments
+from wiry_detector.kernels.processor import CPU_FEATURES
+
 _HAS_AVX512 = "avx512bw" in CPU_FEATURES
 CELL_LANES = 128 if _HAS_AVX512 else 64
 TREE_DEPTH = 4
@@ -23,47 +22,9 @@ FLOAT_LANES = 16
 # A tile of a matrix product holds as many sums as fit the registers.
 TILE_ROWS, MAX_TILE_RUNS = (8, 3) if _HAS_AVX512 else (6, 1)
 
-_INT32 = ir.IntType(32)
 _BYTES = ir.VectorType(ir.IntType(8), CELL_LANES)
 _SHORTS = ir.VectorType(ir.IntType(16), CELL_LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), FLOAT_LANES)
-
-
-class _Array:
-    """A contiguous numba array, addressed by flat index while code is generated."""
-
-    def __init__(self, context: Any, builder: Any, kind: Any, value: Any) -> None:
-        array = context.make_array(kind)(context, builder, value)
-        self.builder, self.data, self.size = builder, array.data, array.nitems
-
-    def address(self, *indices: Any) -> Any:
-        pointer = self.data
-        for index in indices:
-            step = cgutils.intp_t(index) if isinstance(index, int) else index
-            pointer = self.builder.gep(pointer, [step])
-        return pointer
-
-    def item(self, *indices: Any) -> Any:
-        return self.builder.load(self.address(*indices))
-
-    def load(self, vector: Any, *indices: Any) -> Any:
-        pointer = self.builder.bitcast(self.address(*indices), vector.as_pointer())
-        return self.builder.load(pointer, align=1)
-
-    def store(self, value: Any, *indices: Any) -> None:
-        pointer = self.builder.bitcast(self.address(*indices), value.type.as_pointer())
-        self.builder.store(value, pointer, align=1)
-
-
-def _unpack(context: Any, builder: Any, kind: Any, value: Any) -> Any:
-    if isinstance(kind, types.Tuple | types.UniTuple):
-        parts = zip(kind.types, cgutils.unpack_tuple(builder, value), strict=True)
-        return [_unpack(context, builder, *part) for part in parts]
-    return _Array(context, builder, kind, value) if isinstance(kind, types.Array) else value
-
-
-def unpack_arguments(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
-    return [_unpack(context, builder, *pair) for pair in zip(signature.args, values, strict=True)]
 
 
 def _narrow_operation(kind: Any, instruction: str) -> Any:
@@ -81,11 +42,6 @@ add16, subtract16, shift_right16 = (
     _narrow_operation(types.int16, i) for i in ("add", "sub", "ashr")
 )
 add8, subtract8, shift_right8 = (_narrow_operation(types.uint8, i) for i in ("add", "sub", "lshr"))
-
-
-def broadcast(builder: Any, vector: Any, scalar: Any) -> Any:
-    first = builder.insert_element(vector(ir.Undefined), scalar, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, vector.count)(None))
 
 
 def _add_tree_scores(

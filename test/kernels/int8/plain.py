@@ -16,7 +16,7 @@ F = np.float32
 
 
 def random_network(graph, random, extreme=False):
-    """With `extreme`, neighbouring weights add up to their limit."""
+    """With `extreme`, neighbouring weights add up to their limit, or to just about half of it."""
     parameters = []
     for operation, (channels, _) in zip(graph.operations, graph.shapes[1:], strict=True):
         read, size, own = graph.channels_read(operation), operation.size, None
@@ -31,6 +31,8 @@ def random_network(graph, random, extreme=False):
             weights = random.integers(-most, most + 1, shape)
             if extreme:
                 weights = most * random.choice((-1, 1), shape)
+            if operation.kind == "conv":  # so that some of its taps can be paired, and some cannot
+                weights[PLANE:] = weights[PLANE:] // 2 + (random.random(shape) < 0.02)[PLANE:]
             spread = 60 * weights.std() * weights[0].size ** 0.5
             bias = random.normal(0, spread / 2, channels).round()
             step = random.uniform(1, 3, channels) / spread
@@ -45,11 +47,11 @@ def _quantisation(channels, random):
     return Quantisation(scale.astype(F), zero.astype(np.uint8))
 
 
-def kernel_outputs(network, image, runner=None):
+def kernel_outputs(network, image, runner=None, wanted=None):
     rows, cols, _ = image.shape
     runner = runner or Runner(network, rows, cols)
     runner.tensor(0, rows, cols)[:] = image.reshape(rows, cols, -1, PLANE).transpose(2, 0, 1, 3)
-    runner.run(rows, cols)
+    runner.run(rows, cols, wanted)
     return [np.dstack(list(runner.tensor(n, rows, cols))) for n in network.graph.outputs]
 
 
@@ -86,7 +88,7 @@ def _filter(windows, operation, own):
         sums = np.einsum("yxcij,oijc->yxo", windows, own.weights.astype(int))
     else:
         sums = np.einsum("yxcij,cij->yxc", windows, own.weights[..., 0].astype(int))
-    total = sums.astype(F) + own.bias
+    total = (sums + own.bias.astype(int)).astype(F)
     value = total * (own.step / own.output.scale)
     if operation.activation == "relu":
         value = value.clip(0)
@@ -107,3 +109,17 @@ def _gate(x, zero, own):
 
 def _bytes(value, zero):
     return (value + (zero + F(0.5))).clip(0, 255).astype(np.uint8)
+
+
+def plain_resize(image, rows, cols):
+    def blend(values, count, is_across):
+        places = ((np.arange(count) + 0.5) * (1 / (count / len(values))) - 0.5).astype(F)
+        if is_across:
+            places = places.clip(0, len(values) - 1)
+        first = np.floor(places)
+        for index, weight in ((first, 1 - (places - first)), (first + 1, places - first)):
+            own = values[index.astype(int).clip(0, len(values) - 1)]
+            yield own * (2048 * weight).round().astype(int)[:, None, None]
+
+    level = sum(blend(image.swapaxes(0, 1), cols, True)).swapaxes(0, 1) >> 4
+    return (sum(part >> 16 for part in blend(level, rows, False)) + 2) >> 2

@@ -1,16 +1,12 @@
-import os
-import subprocess
-import sys
-
+import cv2
 import numpy as np
 import pytest
 
-from test.kernels.int8.plain import kernel_outputs, plain_outputs, random_network
+from test.kernels.int8.plain import kernel_outputs, plain_outputs, plain_resize, random_network
 from wiry_detector.kernels.int8.graph import ACTIVATIONS, Graph, Operation
 from wiry_detector.kernels.int8.network import Int8Network
+from wiry_detector.kernels.int8.resizing import Resizer
 from wiry_detector.kernels.int8.runner import Runner
-from wiry_detector.kernels.int8.tiles import INSTRUCTIONS
-from wiry_detector.kernels.simd import CPU_FEATURES
 
 SIZES = [(1, 1), (2, 3), (5, 7), (8, 8), (9, 17), (12, 33), (31, 10)]
 WINDOWS = [("conv", 1, 1), ("conv", 3, 1), ("conv", 3, 2)]
@@ -37,6 +33,17 @@ EVERYTHING = Graph(
         Operation("conv", (10, 8), 8, 3, 2),
     ),
     (8, 10, 11),
+)
+LOCAL = Graph(
+    16,
+    (
+        Operation("depthwise", (0,), 0, 5, 1, "hardswish"),
+        Operation("conv", (1,), 8),
+        Operation("conv", (2, 0), 8, 3),
+        Operation("depthwise", (3,), 0, 3),
+        Operation("conv", (4, 2), 12),
+    ),
+    (5,),
 )
 
 
@@ -66,33 +73,29 @@ def test_tensors_that_share_memory_stay_apart():
     assert_equals_its_twin(EVERYTHING)
 
 
-def other_instruction_sets():
-    needs = {
-        "portable": "sse2",
-        "AVX2": "avx2 fma",
-        "AVX-VNNI": "avx2 fma avxvnni",
-        "AVX-512 VNNI": "avx2 fma avx512f avx512bw avx512vl avx512dq avx512vnni",
-    }
-    return {
-        name: ",".join("+" + flag for flag in flags.split())
-        for name, flags in needs.items()
-        if name != INSTRUCTIONS and set(flags.split()) <= CPU_FEATURES
-    }
+@pytest.mark.parametrize("share", [0, 0.005, 0.05])
+def test_a_run_for_some_pixels_gives_their_results_and_skips_others(share):
+    random = np.random.default_rng(0)
+    network, image = random_network(LOCAL, random), random.integers(0, 256, (37, 70, 16), np.uint8)
+    wanted, (expected,) = random.random((37, 70)) < share, plain_outputs(network, image)
+    (found,) = kernel_outputs(network, image, wanted=wanted)
+    np.testing.assert_array_equal(found[wanted], expected[wanted])
+    assert (found != expected).any()
 
 
-@pytest.mark.parametrize(("name", "features"), other_instruction_sets().items())
-def test_every_instruction_set_of_this_processor_equals_the_twin(name, features):
-    script = (
-        "from test.kernels.int8.test_int8_kernels import *\n"
-        "from wiry_detector.kernels.int8.tiles import INSTRUCTIONS\n"
-        "for one in SINGLES: assert_equals_its_twin(Graph(16, (one,), (1,)), extreme=True)\n"
-        "assert_equals_its_twin(EVERYTHING)\n"
-        "print(INSTRUCTIONS)"
-    )
-    target = {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": features}
-    command = [sys.executable, "-c", script]
-    result = subprocess.run(command, env=os.environ | target, capture_output=True, text=True)
-    assert result.stdout.strip() == name, result.stderr
+@pytest.mark.parametrize("shape", [(480, 640), (1, 1), (50, 7), (96, 128), (192, 256), (333, 515)])
+def test_resizing_is_opencvs(shape):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
+    plane = np.zeros((96, 128, 4), np.uint8)
+    Resizer(shape, plane).load(image)
+    np.testing.assert_array_equal(plane[..., :3], plain_resize(image, 96, 128))
+    expected = cv2.cvtColor(cv2.resize(image, (128, 96)), cv2.COLOR_BGR2BGRA)
+    assert cv2.absdiff(plane, expected).max() <= 1  # whose own rounding differs on Arm
+
+
+def test_an_image_of_another_shape_is_not_resized():
+    with pytest.raises(ValueError, match="shape"):
+        Resizer((9, 9), np.zeros((32, 32, 4), np.uint8)).load(np.zeros((8, 9, 3), np.uint8))
 
 
 def test_weights_whose_pairs_could_saturate_are_refused():

@@ -9,8 +9,9 @@ from contextlib import suppress
 import numpy as np
 
 from test.checkout import ROOT
-from test.kernels.int8.plain import kernel_outputs, plain_outputs, random_network
+from test.kernels.int8.plain import kernel_outputs, plain_outputs, plain_resize, random_network
 from wiry_detector.kernels.int8.graph import ACTIVATIONS, KINDS, Graph, Operation
+from wiry_detector.kernels.int8.resizing import Resizer
 from wiry_detector.kernels.int8.runner import Runner
 
 
@@ -22,7 +23,7 @@ def fenced(array, at_end):
     for start in (0, page + room):
         assert libc.mprotect(ctypes.c_void_p(memory.ctypes.data + start), page, 0) == 0
     start = page + (room - array.nbytes) * at_end
-    copy = memory[start : start + array.nbytes].view(array.dtype)
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[:] = array
     return copy
 
@@ -50,17 +51,30 @@ def run_random_graphs(count):
         network = random_network(random_graph(random), random)
         largest = random.integers(1, random.choice([4, 20, 70], 2)).tolist()
         runner = Runner(network, *largest)
-        scratch, packed = runner._scratch, runner._packed
-        runner._scratch = scratch._make(fenced(one, number % 4 > 0) for one in scratch)
-        words, floats = (fenced(one, number % 4 > 0) for one in packed[:2])
-        runner._packed = packed._replace(words=words, floats=floats)
+        runner._arrays = runner._arrays._make(fenced(one, number % 4 > 0) for one in runner._arrays)
         for size in (largest, random.integers(1, np.add(largest, 1)).tolist()):
             image = random.integers(0, 256, (*size, network.graph.input_channels), np.uint8)
-            np.testing.assert_equal(
-                kernel_outputs(network, image, runner), plain_outputs(network, image)
-            )
+            expected = plain_outputs(network, image)
+            if network.graph.is_local:
+                wanted = random.random(size) < 0.03
+                found = kernel_outputs(network, image, runner, wanted)
+                np.testing.assert_equal(*([x[wanted] for x in one] for one in (found, expected)))
+            np.testing.assert_equal(kernel_outputs(network, image, runner), expected)
+
+
+def resize_random_images(count):
+    random = np.random.default_rng(0)
+    for number in range(count):
+        shape, size = random.integers(1, 90, 2), (random.integers(1, 40), 32 * (1 + number % 3))
+        image = fenced(random.integers(0, 256, (*shape, 3), np.uint8), number % 2)
+        plane = fenced(np.zeros((*size, 4), np.uint8), number % 2)
+        resizer = Resizer(shape, plane)
+        resizer._tables = tuple(fenced(one, number % 2) for one in resizer._tables)
+        resizer.load(image)
+        np.testing.assert_equal(plane[..., :3], plain_resize(image, *size))
 
 
 def test_any_graph_at_any_size_stays_inside_its_arrays():
-    script = "from test.kernels.int8.test_runner_memory import *; run_random_graphs(300)"
+    script = "from test.kernels.int8.test_runner_memory import *\n"
+    script += "run_random_graphs(300), resize_random_images(30)"
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)

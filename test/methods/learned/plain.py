@@ -49,30 +49,17 @@ def random_cascade(random):
     )
 
 
-def survivor_windows(alive, radius):
-    """Each survivor's square, merged with those whose columns it shares."""
-    windows = []
-    for x, y in np.argwhere(alive.T):
-        top, bottom = max(y - radius, 0), min(y + radius + 1, alive.shape[0])
-        left, right = max(x - radius, 0), min(x + radius + 1, alive.shape[1])
-        if windows and left < windows[-1][3]:
-            old = windows.pop()
-            top, bottom, left = min(top, old[0]), max(bottom, old[1]), old[2]
-        windows.append([top, bottom, left, right])
-    return windows
-
-
 def values(tensor, quantisation):
     """(rows, columns, channels), from planes of bytes."""
     return (np.dstack(list(tensor)) - quantisation.zero.astype(float)) * quantisation.scale
 
 
-def cast_votes(alive, top, left, stride, logits, side_logits):
+def cast_votes(alive, stride, logits, side_logits):
     votes = []
     for y, x in np.ndindex(logits.shape[:2]):
-        if alive[top + y, left + x] and logits[y, x].max() >= MIN_LOGIT:
+        if alive[y, x] and logits[y, x].max() >= MIN_LOGIT:
             distances = softmax(side_logits[y, x].reshape(4, BINS), axis=1) @ np.arange(BINS)
-            box = np.tile([left + x + 0.5, top + y + 0.5], 2) + distances * [-1, -1, 1, 1]
+            box = np.tile([x + 0.5, y + 0.5], 2) + distances * [-1, -1, 1, 1]
             votes.append([*(stride * box), *expit(logits[y, x])])
     return votes
 

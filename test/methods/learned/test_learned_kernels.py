@@ -4,8 +4,8 @@ import pytest
 from test.methods.learned import plain
 from wiry_detector.kernels.int8.network import Quantisation
 from wiry_detector.methods.learned.aggregation import MAX_OBJECTS, aggregate
-from wiry_detector.methods.learned.cells import cast_votes, survivor_windows
-from wiry_detector.methods.learned.close_look import read_outputs
+from wiry_detector.methods.learned.cells import cast_votes
+from wiry_detector.methods.learned.close_look import output_values, read_outputs
 from wiry_detector.methods.learned.model import BINS
 from wiry_detector.methods.learned.search import LearnedSearch
 from wiry_detector.util.stopwatch import Stopwatch
@@ -23,21 +23,13 @@ def random_tensor(random, channels, rows, cols, zeros=(200, 256)):
     return tensor, Quantisation(scale, random.integers(*zeros, channels).astype(np.uint8))
 
 
-@pytest.mark.parametrize("share", [0, 0.01, 0.05, 1])
-@pytest.mark.parametrize("radius", [0, 1, 4])
-def test_survivor_windows_equals_its_twin(random, share, radius):
-    for shape in ((1, 1), (1, 30), (30, 1), (9, 60)):
-        alive = random.random(shape) < share
-        assert survivor_windows(alive, radius).tolist() == plain.survivor_windows(alive, radius)
-
-
 def test_cast_votes_equals_its_twin(random):
-    alive, votes = random.random((20, 30)) < 0.5, np.empty((9 * 14, 4 + 5))
+    alive, votes = random.random((9, 14)) < 0.5, np.empty((9 * 14, 4 + 5))
     classes, sides = (random_tensor(random, channels, 9, 14) for channels in (8, 4 * BINS))
-    count = cast_votes(alive, 3, 16, 8, *classes, *sides, votes)
+    count = cast_votes(alive, 8, *classes, *sides, votes)
     logits = plain.values(*classes)[..., :5], plain.values(*sides)
-    assert 10 < count < alive[3:12, 16:].sum()
-    np.testing.assert_allclose(votes[:count], plain.cast_votes(alive, 3, 16, 8, *logits), 0, 1e-9)
+    assert 10 < count < alive.sum()
+    np.testing.assert_allclose(votes[:count], plain.cast_votes(alive, 8, *logits), 0, 1e-9)
 
 
 @pytest.mark.parametrize(("count", "spread"), [(1, 9), (120, 25), (60, 150)])
@@ -62,10 +54,8 @@ def test_read_outputs_equals_its_twin(random, side):
     verdicts, of_verdicts = random_tensor(random, 4, 3, 3)
     blocks[:, :3] = blocks[:, :, -12:] = blocks[:, :, :2] = 0  # the right side is out of reach
     view, box = (10, 20, 210, 320), np.array([24.0, 41, 196, 299])
-    bars, to_bars = np.empty((side, side), np.uint8), np.empty(4)
-    scores = read_outputs(
-        blocks[0], verdicts[0], (of_blocks, of_verdicts), view, box, bars, to_bars
-    )
+    values = output_values(of_blocks, of_verdicts)
+    _, bars, *scores, to_bars = read_outputs(blocks[0], verdicts[0], values, view, box)
     logits = plain.values(blocks, of_blocks), plain.values(verdicts, of_verdicts)
     for found, wanted in zip(
         (bars, to_bars, *scores), plain.read_outputs(*logits, view, box), strict=True
@@ -74,7 +64,7 @@ def test_read_outputs_equals_its_twin(random, side):
     assert to_bars[0] and not to_bars[2]
 
 
-def test_windows_round_survivors_vote_as_a_pass_over_every_cell(random):
+def test_survivors_vote_as_in_a_pass_over_every_cell(random):
     shape = 96, 480
     search = LearnedSearch(plain.random_cascade(random), shape, shape)
     search.trunk.encode(random.integers(0, 256, (*shape, 3), np.uint8), Stopwatch())

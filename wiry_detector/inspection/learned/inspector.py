@@ -18,8 +18,8 @@ from wiry_detector.inspection.learned.trace import (
     trace_facts,
     trace_levels,
 )
+from wiry_detector.kernels.int8.instructions import INSTRUCTIONS
 from wiry_detector.kernels.int8.network import Filters, Int8Network
-from wiry_detector.kernels.int8.tiles import INSTRUCTIONS
 from wiry_detector.methods.base.engine import in_range
 from wiry_detector.methods.base.pyramid import OCTAVE
 from wiry_detector.methods.learned.close_look import SIDE

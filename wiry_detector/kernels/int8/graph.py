@@ -57,9 +57,14 @@ class Graph:
     def channels_read(self, operation: Operation) -> int:
         return sum(self.shapes[source].channels for source in operation.sources)
 
+    @cached_property
+    def is_local(self) -> bool:
+        """Whether a result depends only on the pixels within `radius` of its own."""
+        return all(one.stride == 1 and one.kind != "gate" for one in self.operations)
+
     @property
     def radius(self) -> int:
-        """How many cells an output sees on each side, in a graph with no stride and no gate."""
+        """How many cells an output sees on each side, if the graph is local."""
         return sum(operation.size // 2 for operation in self.operations)
 
     def multiply_adds(self, rows: int, cols: int) -> int:

@@ -1,4 +1,4 @@
-"""An 8-bit network's numbers, checked against its graph and packed for the kernels."""
+"""An 8-bit network's numbers, checked against its graph."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from wiry_detector.kernels.int8 import tiles
-from wiry_detector.kernels.int8.graph import PLANE, Graph, Operation
-from wiry_detector.kernels.network import aligned_zeros
+from wiry_detector.kernels.int8.graph import Graph, Operation
 
 # Two neighbouring weights of one sign add up to no more, so that their products fit 16 bits.
 PAIR_LIMIT = 128
@@ -41,12 +39,6 @@ class GateWeights(NamedTuple):
 Parameters = Filters | GateWeights | None
 
 
-class Packed(NamedTuple):
-    words: np.ndarray  # int32: four weights of a conv in each
-    floats: np.ndarray  # float32
-    starts: np.ndarray  # int64 (operations, 4): of its words, float weights, table and zeros
-
-
 @dataclass(frozen=True, eq=False)
 class Int8Network:
     """Making one raises ValueError unless kernels can safely run it."""
@@ -67,21 +59,6 @@ class Int8Network:
         for operation, own in zip(self.graph.operations, self.parameters, strict=True):
             known.append(own.output if isinstance(own, Filters) else passed_on(operation, known))
         return known
-
-    @cached_property
-    def packed(self) -> Packed:
-        words, floats, starts = [np.zeros(0, np.int32)], [], []
-        n_words = n_floats = 0
-        for operation, own in zip(self.graph.operations, self.parameters, strict=True):
-            zeros = joined(operation, self.quantisations).zero
-            own_words, own_weights, table = _pack(operation, own, zeros)
-            bounds = n_floats + np.cumsum([0, own_weights.size, table.size, zeros.size])
-            starts.append((n_words, *bounds[:3]))
-            words.append(own_words.ravel())
-            floats += [own_weights.ravel(), table.ravel(), zeros]
-            n_words, n_floats = n_words + own_words.size, bounds[3]
-        flat = np.concatenate(floats, out=aligned_zeros(n_floats, np.float32), casting="unsafe")
-        return Packed(np.concatenate(words), flat, np.array(starts, np.int64))
 
 
 def joined(operation: Operation, known: list[Quantisation]) -> Quantisation:
@@ -105,26 +82,6 @@ def pair_sums(weights: np.ndarray) -> np.ndarray:
     """For each of a conv's filters, what PAIR_LIMIT bounds."""
     pairs = weights.reshape(len(weights), -1).astype(np.float32)
     return abs(pairs[:, ::2] + pairs[:, 1::2]).max(axis=1)
-
-
-def _pack(operation: Operation, own: Parameters, zeros: np.ndarray) -> tuple[np.ndarray, ...]:
-    words: np.ndarray = np.zeros(0, np.int32)
-    weights: np.ndarray = np.zeros(0, np.float32)
-    if isinstance(own, GateWeights):
-        return words, np.concatenate([one.ravel() for one in own]), weights
-    if own is None:
-        return words, weights, weights
-    n_planes, n_taps = len(own.weights) // PLANE, operation.size**2
-    table = np.empty((tiles.N_CONSTANTS, len(own.weights)), np.float32)
-    table[tiles.BIAS], table[tiles.SCALE] = own.bias, own.step / own.output.scale
-    table[tiles.SLOPE], table[tiles.ZERO] = own.step / np.float32(6), own.output.zero + 0.5
-    if operation.kind == "conv":
-        table[tiles.BIAS] -= own.weights.sum(axis=(1, 2), dtype=np.int64) @ zeros
-        fours = np.ascontiguousarray(own.weights).view(np.int32)
-        words = fours.reshape(n_planes, PLANE, n_taps, -1).transpose(0, 3, 2, 1)
-    else:
-        weights = own.weights.reshape(n_planes, PLANE, n_taps).transpose(0, 2, 1)
-    return words, weights, table.reshape(-1, n_planes, PLANE).transpose(1, 0, 2)
 
 
 def _check(operation: Operation, own: Parameters, n_read: int, channels: int) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from wiry_detector.kernels.jit import kernel
+from wiry_detector.kernels.jit import in_place_kernel
 from wiry_detector.methods.base.boxes import iou
 
 MAX_OBJECTS = 300
@@ -14,17 +14,18 @@ AGREEING = 0.6  # the IoU at which a vote also moves the box
 CLASS, PEAK, VOTES, N_COLUMNS = range(4, 8)  # a proposal's columns, after its box
 
 
-@kernel
 def aggregate(votes: np.ndarray, order: np.ndarray) -> np.ndarray:
     """Proposals from rows of a box and class chances, which `order` sorts by their best chance."""
-    n_classes = votes.shape[1] - 4
-    best = np.zeros(len(votes), np.int64)
-    for n in range(len(votes)):
-        for label in range(n_classes):
-            if votes[n, 4 + label] > votes[n, 4 + best[n]]:
-                best[n] = label
-    proposals, count = np.zeros((min(len(votes), MAX_OBJECTS), N_COLUMNS)), 0
-    taken = np.zeros(len(votes), np.bool_)
+    proposals = np.zeros((min(len(votes), MAX_OBJECTS), N_COLUMNS))
+    best, taken = votes[:, 4:].argmax(axis=1), np.zeros(len(votes), bool)
+    return proposals[: _aggregate(votes, order, best, taken, proposals)]
+
+
+@in_place_kernel
+def _aggregate(
+    votes: np.ndarray, order: np.ndarray, best: np.ndarray, taken: np.ndarray, proposals: np.ndarray
+) -> int:
+    n_classes, count = votes.shape[1] - 4, 0
     for place in range(len(order)):
         leader = order[place]
         if taken[leader] or count == len(proposals):
@@ -48,4 +49,4 @@ def aggregate(votes: np.ndarray, order: np.ndarray) -> np.ndarray:
         proposal[CLASS], proposal[PEAK] = best[leader], math.log(chance / (1 - chance))
         proposal[VOTES] = math.log(total)
         count += 1
-    return proposals[:count]
+    return count

@@ -8,7 +8,7 @@ import numpy as np
 
 from wiry_detector.kernels.int8.network import Int8Network, Quantisation
 from wiry_detector.kernels.int8.runner import Runner
-from wiry_detector.kernels.jit import kernel
+from wiry_detector.kernels.jit import in_place_kernel
 from wiry_detector.methods.base import boxes
 from wiry_detector.methods.base.pyramid import Pyramid
 
@@ -73,7 +73,7 @@ class CloseLook:
             side: [self._runner.tensor(number, side, side)[0] for number in tensors]
             for side in (SMALL_SIDE, SIDE)
         }
-        self._quantisations = tuple(network.quantisations[number] for number in tensors[1:])
+        self._values = output_values(*(network.quantisations[n] for n in tensors[1:]))
 
     def look(self, halved_frames: Pyramid, box: np.ndarray) -> Look:
         view, halvings, side = view_of(box, halved_frames.shapes[0])
@@ -81,62 +81,57 @@ class CloseLook:
         pixels, blocks, verdicts = self._tensors[side]
         load_view(halved_frames.image(halvings), halvings, view, box, pixels)
         self._runner.run(side, side)
-        bars, to_bars = np.empty((side, side), np.uint8), np.empty(4)
-        verdict, clarity = read_outputs(
-            blocks, verdicts, self._quantisations, view, box, bars, to_bars
-        )
-        return Look(view, bars, verdict, clarity, to_bars)
+        return read_outputs(blocks, verdicts, self._values, view, box)
 
 
-@kernel
+def output_values(blocks: Quantisation, verdicts: Quantisation) -> tuple[np.ndarray, ...]:
+    """What each byte stands for: in each of a block's pixels a mask's byte, in a mask the chance of
+    a bar, and among the verdicts a logit."""
+    every = np.arange(256.0)
+    logits = (every - blocks.zero[:, None]) * blocks.scale[:, None]
+    chances = np.minimum(1 / (1 + np.exp((128 - every) / LOGIT_STEPS)), 0.99)
+    return (
+        (logits * LOGIT_STEPS + 128.5).clip(0, 255).astype(np.uint8),
+        chances * (every >= 128 - 2 * LOGIT_STEPS),
+        (every - verdicts.zero[0]) * verdicts.scale[0],
+    )
+
+
 def read_outputs(
     blocks: np.ndarray,
     verdicts: np.ndarray,
-    quantisations: tuple[Quantisation, ...],
+    values: tuple[np.ndarray, ...],
     view: tuple[int, int, int, int],
     box: np.ndarray,
-    bars: np.ndarray,
-    to_bars: np.ndarray,
-) -> tuple[float, float]:
-    """Lay the 2 x 2 blocks out as `bars`, and fill `to_bars`. Returns the verdict and clarity."""
-    block_quantisation, verdict_quantisation = quantisations
-    recoded = np.empty((4, 256), np.uint8)
-    for channel in range(4):
-        zero, step = float(block_quantisation.zero[channel]), block_quantisation.scale[channel]
-        for byte in range(256):
-            recoded[channel, byte] = min(max((byte - zero) * step * LOGIT_STEPS + 128.5, 0), 255)
-    side = len(bars)
-    counts, per_column = np.zeros(256, np.int64), np.zeros(side, np.uint8)
-    top, bottom = side, 0
-    for y in range(side):
-        row, first, second = bars[y], recoded[y % 2 * 2], recoded[y % 2 * 2 + 1]
-        for x in range(side // 2):
-            row[2 * x] = first[blocks[y // 2, x, y % 2 * 2]]
-            row[2 * x + 1] = second[blocks[y // 2, x, y % 2 * 2 + 1]]
-        most = 0
-        for x in range(side):
-            per_column[x], most = max(per_column[x], row[x]), max(most, row[x])
-        if most > 128:
-            top, bottom = min(top, y), y + 1
-        for x in range(y % 4, side, 4):
-            counts[row[x]] += 1
-    left, right = side, 0
-    for x in range(side):
-        if per_column[x] > 128:
-            left, right = min(left, x), x + 1
-    extent = left, top, right, bottom
+) -> Look:
+    side, (recoded, chances, logits) = 2 * len(blocks), values
+    bars = np.empty((side, side), np.uint8)
+    clarity = _lay_out(blocks, recoded, chances, bars)
+    x, y, width, height = cv2.boundingRect((bars > 128).view(np.uint8))
+    extent = (x, y, x + width, y + height) if width else (side, side, 0, 0)
+    sides, to_bars = box.tolist(), np.zeros(4)
     for n in range(4):
         low, high = view[n % 2], view[n % 2 + 2]
-        shift = low + extent[n] * (high - low) / side - box[n]
+        shift = low + extent[n] * (high - low) / side - sides[n]
         # A bar far from a side is no guide: that end of the object is probably hidden.
-        to_bars[n] = shift if abs(shift) < SNAP_RANGE * (box[n % 2 + 2] - box[n % 2]) else 0
+        if abs(shift) < SNAP_RANGE * (sides[n % 2 + 2] - sides[n % 2]):
+            to_bars[n] = shift
+    own = logits[verdicts[..., 0]]
+    return Look(view, bars, float(own.sum()) / own.size, clarity, to_bars)
+
+
+@in_place_kernel
+def _lay_out(
+    blocks: np.ndarray, recoded: np.ndarray, chances: np.ndarray, bars: np.ndarray
+) -> float:
+    """Fill `bars` from the 2 x 2 blocks. Returns the clarity, from every fourth pixel."""
     total, squares = 1.0, 0.5  # one unsure pixel, for a mask that is empty
-    for byte in range(128 - 2 * LOGIT_STEPS, 256):
-        chance = min(1 / (1 + math.exp((128 - byte) / LOGIT_STEPS)), 0.99)
-        total, squares = total + counts[byte] * chance, squares + counts[byte] * chance**2
-    verdict = 0.0
-    for y in range(verdicts.shape[0]):
-        for x in range(verdicts.shape[1]):
-            verdict += float(verdicts[y, x, 0]) - float(verdict_quantisation.zero[0])
-    verdict *= verdict_quantisation.scale[0] / (verdicts.shape[0] * verdicts.shape[1])
-    return verdict, math.log(squares / (total - squares))
+    for y in range(len(bars)):
+        first = y % 2 * 2
+        for x in range(blocks.shape[1]):
+            bars[y, 2 * x] = recoded[first, blocks[y // 2, x, first]]
+            bars[y, 2 * x + 1] = recoded[first + 1, blocks[y // 2, x, first + 1]]
+        for x in range(y % 4, len(bars), 4):
+            chance = chances[bars[y, x]]
+            total, squares = total + chance, squares + chance * chance
+    return math.log(squares / (total - squares))

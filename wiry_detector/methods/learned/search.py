@@ -9,7 +9,7 @@ from wiry_detector.kernels.int8.runner import Runner
 from wiry_detector.methods.base import boxes
 from wiry_detector.methods.base.engine import DefaultHeights, Heights
 from wiry_detector.methods.learned.aggregation import CLASS, PEAK, VOTES, aggregate
-from wiry_detector.methods.learned.cells import cast_votes, survivor_windows
+from wiry_detector.methods.learned.cells import cast_votes
 from wiry_detector.methods.learned.close_look import CloseLook, Look
 from wiry_detector.methods.learned.memory_pool import MemoryPool
 from wiry_detector.methods.learned.model import SMALLEST_HEIGHT, LearnedCascade
@@ -100,13 +100,15 @@ class LearnedSearch:
         count = 0
         levels = zip(self._heads, self.trunk.features, survivors, self.cascade.strides, strict=True)
         for head, features, alive, stride in levels:
-            graph, quantisations = head.network.graph, head.network.quantisations
-            for top, bottom, left, right in survivor_windows(alive, graph.radius).tolist():
-                size = bottom - top, right - left
-                head.tensor(0, *size)[:] = features[:, top:bottom, left:right]
-                head.run(*size)
-                classes, sides = ((head.tensor(n, *size), quantisations[n]) for n in graph.outputs)
-                count += cast_votes(alive, top, left, stride, *classes, *sides, self._votes[count:])
+            if alive.any():
+                network, size = head.network, head.largest
+                head.tensor(0, *size)[:] = features
+                head.run(*size, alive)
+                outputs = network.graph.outputs
+                classes, sides = (
+                    (head.tensor(n, *size), network.quantisations[n]) for n in outputs
+                )
+                count += cast_votes(alive, stride, *classes, *sides, self._votes[count:])
         votes = self._votes[:count]
         votes[:, :4] = (votes[:, :4] * self._to_frame).clip(0, self.frame_shape[::-1] * 2)
         return votes

@@ -1,8 +1,8 @@
 """The first phase: a frame's features at every level, which cascades with one trunk share."""
 
-import cv2
 import numpy as np
 
+from wiry_detector.kernels.int8.resizing import Resizer
 from wiry_detector.kernels.int8.runner import Runner
 from wiry_detector.methods.base.pyramid import Pyramid, Span
 from wiry_detector.methods.learned.close_look import SIDE
@@ -25,9 +25,9 @@ class Trunk:
         self.halved_frames = Pyramid(frame_shape, 1, max(*frame_shape, 2 * SIDE) / SIDE, Span(1, 1))
         usable = [n for n, size in enumerate(self.halved_frames.shapes) if size[0] >= shape[0]]
         self._halvings = max(usable, default=0)
-        self._resized = np.empty((*shape, 3), np.uint8)
         self._runner = (pool or MemoryPool()).get(Runner, network, *shape)
-        self._input = self._runner.tensor(0, *shape)[0]
+        source_shape = self.halved_frames.shapes[self._halvings]
+        self._resizer = Resizer(source_shape, self._runner.tensor(0, *shape)[0])
         outputs, n_levels = network.graph.outputs, len(cascade.heads)
         self.features = [self._runner.tensor(n, *shape) for n in outputs[:n_levels]]
         self.cells = [self._runner.tensor(n, *shape)[0, :, :, 0] for n in outputs[n_levels:]]
@@ -35,8 +35,7 @@ class Trunk:
 
     def encode(self, frame: np.ndarray, stopwatch: Stopwatch) -> None:
         self.halved_frames.load(frame)
-        cv2.resize(self.halved_frames.image(self._halvings), self.shape[::-1], self._resized)
-        cv2.cvtColor(self._resized, cv2.COLOR_BGR2BGRA, self._input)
+        self._resizer.load(self.halved_frames.image(self._halvings))
         stopwatch.lap("resize")
         self._runner.run(*self.shape)
         stopwatch.lap("first phase")
