@@ -84,6 +84,7 @@ setup(
             f"wiry = {NAME}.cli.main:main",
             f"detector = {NAME}.ros.main:detector",
             f"clip_player = {NAME}.ros.main:clip_player",
+            f"doctor = {NAME}.ros.doctor:main",
             f"when_ready = {NAME}.ros.when_ready:main",
         ]
     },

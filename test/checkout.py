@@ -15,6 +15,12 @@ SHIPPED = [
     for pattern in ("config/**/*.*", "launch/*.xml", "models/*.*")
     for file in ROOT.glob(pattern)
 ]
+# An entry of None makes Python take a package for absent.
+HIDE_THE_COMMAND_LINE = """
+import sys
+absent = "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags torch typer zstandard"
+sys.modules |= dict.fromkeys(absent.split())
+"""
 # Prints where the package was found, and what it can load from there.
 USE_SHIPPED_FILES = f"""
 from pathlib import Path

@@ -7,14 +7,7 @@ import sys
 
 import pytest
 
-from test.checkout import ROOT, UNPRIVILEGED, build_workspace, make_read_only
-
-# An entry of None makes Python take a package for absent.
-HIDE_THE_COMMAND_LINE = """
-import sys
-absent = "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags torch typer zstandard"
-sys.modules |= dict.fromkeys(absent.split())
-"""
+from test.checkout import HIDE_THE_COMMAND_LINE, ROOT, UNPRIVILEGED, build_workspace, make_read_only
 
 
 @pytest.mark.parametrize(

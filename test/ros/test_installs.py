@@ -15,7 +15,7 @@ from test.ros.robot import LADDER
 def test_a_colcon_install_has_its_executables_and_finds_its_files(tmp_path, flags):
     env = build_workspace(tmp_path, *flags)
     install = tmp_path / "install" / "wiry_detector"
-    for name in ("detector", "clip_player", "when_ready"):
+    for name in ("detector", "clip_player", "doctor", "when_ready"):
         assert os.access(install / "lib" / "wiry_detector" / name, os.X_OK)
     assert (install / "share" / "wiry_detector" / "launch" / "demo.launch.xml").is_file()
     command = [sys.executable, "-c", USE_SHIPPED_FILES]

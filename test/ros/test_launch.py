@@ -101,6 +101,14 @@ def test_replay(launch, tmp_path):
     assert 0 <= found.header.stamp.sec - START // 10**9 <= 3
 
 
+def test_the_line_that_the_doctor_prints_gives_distances(launch, env):
+    topics = {name: f"/robot/eye/{name}" for name in ("image", "camera_info", "depth")}
+    with camera(**topics, **{"/tf": "/robot/tf", "/tf_static": "/robot/tf_static"}):
+        doctor = "$(ros2 pkg prefix wiry_detector)/lib/wiry_detector/doctor"
+        said = subprocess.check_output(doctor, shell=True, env=env, text=True, timeout=120)
+        assert launch(said.splitlines()[-1], "/robot")
+
+
 def test_the_tutorial_from_a_camera_to_nav2(launch, env, tmp_path):
     def follow(heading):
         script = ["sh", "-ec", "\n".join(commands(TUTORIAL, heading))]

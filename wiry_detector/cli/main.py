@@ -12,6 +12,7 @@ import typer
 from wiry_detector.cli.benchmark import benchmark
 from wiry_detector.cli.demo import demo
 from wiry_detector.cli.detect import detect
+from wiry_detector.cli.doctor import doctor
 from wiry_detector.cli.evaluate import evaluate
 from wiry_detector.cli.frames import frames
 from wiry_detector.cli.inspect import inspect
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label, frames):
+for command in (demo, detect, evaluate, inspect, benchmark, train, synth, label, frames, doctor):
     app.command()(command)
 
 

@@ -13,7 +13,7 @@ from wiry_detector.ros.polling import subscribe, take
 
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # Best effort suits every publisher. The depth holds what comes between two calls of `match`.
-_MOVING = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
+MOVING = QoSProfile(depth=400, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
 class TransformListener:
@@ -37,7 +37,7 @@ class TransformListener:
             self.close()
             self._rig.transforms.clear()
             self.subscriptions = {
-                name: subscribe(node, TFMessage, topic, _MOVING if name == "tf" else LATCHED)
+                name: subscribe(node, TFMessage, topic, MOVING if name == "tf" else LATCHED)
                 for name, topic in topics.items()
             }
             self._topics = topics

@@ -115,7 +115,7 @@ class Bag(Recording):
             self.warn(f"has damaged messages on {stored.topic}")
             return []
         return [
-            AuxiliaryMessage(one.name, message, one.camera)
+            AuxiliaryMessage(one.name, message, one.camera, stored.recorded)
             for one in inputs
             if one.topic == stored.topic
         ]

@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import cv2
 import numpy as np
 
 from wiry_detector.errors import InputError
 from wiry_detector.io.recordings.names import FrameName
+
+_Self = TypeVar("_Self", bound="Recording")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,8 @@ class AuxiliaryMessage(NamedTuple):
     message: Any
     camera: str = ""
     """Whose input it is. For those of the robot, any of the cameras."""
+    recorded: int = 0
+    """Nanoseconds, by the recorder's clock."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,7 @@ class Recording(ABC):
             self._latest[topic] = stamp
         return FrameName(self.name, topic, stamp, None if is_new else index)
 
-    def __enter__(self) -> "Recording":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -51,7 +51,7 @@ class TopicChoice:
         self._infos = sorted(name for name, kind in kinds.items() if kind == CAMERA_INFO)
         self._transforms = [name for name, kind in kinds.items() if kind == TRANSFORMS]
         self._scans = [name for name, kind in kinds.items() if kind == SCAN]
-        self._scans = [name for name in self._scans if not _OWN_OUTPUTS.search(name)]
+        self._scans = [name for name in self._scans if not is_node_output(name)]
         self._contents = {name: _content(name, first(name)) for name in self._images}
         self._depths = [name for name in self._images if self._contents[name] is _Content.DEPTH]
         self.cameras = [
@@ -131,7 +131,7 @@ class TopicChoice:
                 f"choose with --topic: {self._list(self.cameras)}"
             )
         if not self.pictures:
-            raise InputError(self._explain_no_camera())
+            raise InputError(self.explain_no_camera())
         return self.best_transport(self.pictures)
 
     def _image_of(self, camera: str, asked: str | None) -> str:
@@ -153,7 +153,7 @@ class TopicChoice:
         found = [one for one in self._topics if one.endswith(f"/{name}")]
         return found[0] if len(found) == 1 else topic_name(name)
 
-    def _explain_no_camera(self) -> str:
+    def explain_no_camera(self) -> str:
         for name, topic in self._topics.items():
             if name not in self._images and re.search("image|video", topic.kind, re.IGNORECASE):
                 return (
@@ -202,9 +202,13 @@ def base_topic(name: str) -> str:
     return _TRANSPORT.sub("", name)
 
 
+def is_node_output(name: str) -> bool:
+    return _OWN_OUTPUTS.search(base_topic(name)) is not None
+
+
 def is_named_as_picture(name: str) -> bool:
     """Whether nothing in a topic's name speaks of depth, infrared or the like."""
-    return _named_content(name) is None
+    return _named_content(name) is None and not is_node_output(name)
 
 
 def n_shared_namespaces(one: str, other: str) -> int:
@@ -214,7 +218,7 @@ def n_shared_namespaces(one: str, other: str) -> int:
 def _content(name: str, message: Any) -> _Content:
     """Depth shares its encodings with confidence and infrared, so the name must tell them apart."""
     base, named = base_topic(name), _named_content(name)
-    if _OWN_OUTPUTS.search(base):
+    if is_node_output(name):
         return _Content.OTHER
     kind = getattr(message, "format", getattr(message, "encoding", "")).lower()
     if "compresseddepth" in kind or kind.startswith("32fc1"):
