@@ -104,10 +104,15 @@ def test_a_place_that_is_too_near_to_fit_the_image_is_judged_by_the_bars(removed
     assert drive.costmap.cover(tall) == (not removed) == bool(drive.costmap.cells)
 
 
-def test_an_object_keeps_its_height_once_images_cut_its_top():
+@pytest.mark.parametrize(("gap", "odometry"), [(0, NO_ODOMETRY), (8, {})])
+def test_an_object_keeps_its_height_once_images_cut_its_top(gap, odometry):
+    def short_of_the_edge(found):
+        x, y, width, height = found.box
+        return replace(found, box=(x, max(y, gap), width, height - max(gap - y, 0)))
+
     drive = Drive([framework(0.5, 1.4)])
     for x in np.arange(-3, -1, 0.2):
-        result = drive.step(x, **NO_ODOMETRY)
+        result = drive.step(x, edit=short_of_the_edge, **odometry)
     assert result.objects[0].size[2] == pytest.approx(1.4, rel=0.1)
 
 

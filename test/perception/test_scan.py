@@ -91,9 +91,10 @@ def test_a_frozen_picture_frees_nothing():
     assert result.scan is None or np.isnan(result.scan.ranges).all()
 
 
-def test_a_camera_that_cannot_see_to_the_end_of_the_range_frees_nothing():
+@pytest.mark.parametrize("pitch", [0.7, np.pi / 2])
+def test_a_camera_that_cannot_see_to_the_end_of_the_range_frees_nothing(pitch):
     drive = scanning()
-    drive.mount = Mount.from_angles(0.3, 0.7)
+    drive.mount = Mount.from_angles(0.3, pitch)
     assert np.isnan(drive.step(-2.4).scan.ranges).all()
 
 

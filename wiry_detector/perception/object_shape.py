@@ -91,9 +91,11 @@ class Shape:
         )
         feet = (self.body.floor + self.estimate.clearance - view.z) / span.near
         raised = view.bottom > 0.85 * feet + 0.02 and view.half_angle > 0.85 * span.half_angle
+        lowered = sighting.headroom < min(top - view.top, 0.15 * (view.top - view.bottom))
         return view._replace(
             cut_left=view.cut_left or left,
             cut_right=view.cut_right or right,
+            cut_top=view.cut_top or lowered,
             cut_bottom=view.cut_bottom or raised,
         )
 

@@ -61,6 +61,8 @@ class Sighting:
     solid: _Solid | None
     room: tuple[float, float]
     """Radians from the box to the image's left and right edges."""
+    headroom: float
+    """The slope from its top to the image's."""
     is_floor: bool
     """Whether depth shows it to be a patch of floor."""
 
@@ -131,9 +133,9 @@ def sight(
     pixels = np.tile(box_outline(detection.box)[:4], (2, 1))
     pixels[(4, 5, 6, 7), (1, 0, 1, 0)] = 0, camera.width - 1, camera.height - 1, 0
     rays = geometry.mount.to_level(camera.rays(pixels))
-    slopes = (rays[:4, 2] / np.maximum(ranges(rays[:4]), 0.05)).tolist()
+    slopes = (rays[:, 2] / np.maximum(ranges(rays), 0.05)).tolist()
     angles = bearings(rays).tolist()
-    bottom = slopes.index(min(slopes))
+    bottom = slopes.index(min(slopes[:4]))
     left, top, right = ((bottom + turn) % 4 for turn in (1, 2, 3))
     margins = (y, camera.width - x - width, camera.height - y - height, x)
     cut = [margin < _EDGE * camera.height for margin in margins]
@@ -166,7 +168,8 @@ def sight(
         on_edge=_share_on_edge(image, pixels[[bottom, left, top, right]]),
     )
     room = angles[left + 4] - angles[left], angles[right] - angles[right + 4]
-    return Sighting(detection, geometry, viewpoint, view, solid, room, is_floor)
+    headroom = slopes[top + 4] - slopes[top]
+    return Sighting(detection, geometry, viewpoint, view, solid, room, headroom, is_floor)
 
 
 def _share_on_edge(image: np.ndarray, sides: np.ndarray) -> float:
