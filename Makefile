@@ -11,8 +11,8 @@ CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models
 
 BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed kernels node replay detect)
 STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation \
-	crossing evaluation few-labels footage long-replay meshes objects overload parts patrol \
-	picture-health real-files recordings sam scorer soak speed thesis training)
+	crossing evaluation few-labels footage improvement long-replay meshes objects overload parts patrol \
+	picture-health real-files recordings sam scorer soak thesis training)
 NEED_ROS := bench-node study-cold-start study-objects study-overload study-soak
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture

@@ -35,7 +35,6 @@ setup(
         # numba fails to import if it finds an older one, as among a system's own packages.
         "coverage>=7.6.1",
         "jinja2>=3.0.3",
-        "lightgbm>=4",
         "lz4>=4",
         "mapbox-earcut>=1",
         "matplotlib>=3.7",

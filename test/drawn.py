@@ -9,16 +9,10 @@ from pycocotools import mask as coco_mask
 from wiry_detector.util.protection import output_file
 
 QUICK_PRESET = """
-scenes: 300
-apertures: [16, 72]
-trees: [10, 16]
-cells: 8000
-probes: 160
-voter_trees: 2
-voter_depth: 7
-empty_scenes: 60
-screen_samples: 14000
-outliner_samples: 3000
+scenes: 150
+head_samples: 900
+look_samples: 1600
+improvement_samples: 2400
 """
 
 
@@ -45,17 +39,25 @@ def trestle_image(seed):
     return image, mask, cv2.boundingRect(mask)
 
 
+def hoop_image(seed):
+    random = np.random.default_rng(seed)
+    image, mask = clutter(random), np.zeros((240, 320), np.uint8)
+    cv2.circle(mask, random.integers((80, 80), (240, 160)).tolist(), 64, 1, 6)
+    image[mask > 0] = 20
+    return image, mask, list(cv2.boundingRect(mask))
+
+
 def runs(mask):
     encoded = coco_mask.encode(np.asfortranarray(mask))
     return {"size": encoded["size"], "counts": encoded["counts"].decode()}
 
 
-def write_set(folder, count):
+def write_set(folder, count, label="trestle", draw=trestle_image):
     """Write the set, and return its COCO document."""
     (folder / "images").mkdir(parents=True)
-    document = {"images": [], "annotations": [], "categories": [{"id": 1, "name": "trestle"}]}
+    document = {"images": [], "annotations": [], "categories": [{"id": 1, "name": label}]}
     for n in range(count):
-        image, mask, box = trestle_image(n)
+        image, mask, box = draw(n)
         cv2.imwrite(str(folder / "images" / f"{n}.png"), image)
         document["images"].append(
             {"id": n, "file_name": f"images/{n}.png", "width": 320, "height": 240}

@@ -12,7 +12,7 @@ import pytest
 
 import wiry_detector
 from test import drawn
-from test.stored.samples import RELEASED_LADDER
+from test.stored.samples import RELEASED_LADDER, model_of
 from wiry_detector import Detection, Detector
 from wiry_detector.errors import InputError
 from wiry_detector.methods.base.nms import suppress_by_mask
@@ -120,12 +120,12 @@ def test_min_score_only_filters(detector, frame):
         assert [summary(detector.detect(image)) for image in faint] == expected
 
 
-def test_several_models_find_what_each_finds_alone(model, trestles, frame):
+def test_several_models_find_what_each_finds_alone(model, frame):
     image = frame.copy()
     image[:240, :200] = next(
         i[:, :200] for i, _, box in map(drawn.trestle_image, range(100, 200)) if box[0] < 90
     )
-    models = [model, trestles / "model.npz"]
+    models = [model, model_of("default")]
     alone = [summary(Detector.load(one).detect(image)) for one in models]
     assert all(alone)
     assert sorted(summary(Detector.load(models).detect(image))) == sorted(alone[0] + alone[1])

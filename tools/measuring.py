@@ -51,11 +51,13 @@ def cost(*arguments: object) -> Cost:
     return Cost(time.perf_counter() - start, *map(float, usage.split()))
 
 
-def score(model: Path | str, images: Path, labels: Path, name: str) -> Figures:
+def score(
+    model: Path | str, images: Path, labels: Path, name: str, label: str | None = None
+) -> Figures:
     """The independent scorer's figures for what `wiry detect` finds."""
     found = output(f"found-{name.replace('/', '-')}.json")
     wiry("detect", images, "-m", model, "--min-score", LOWEST_SCORE, "-o", found)
-    return score_file(labels, found)
+    return score_file(labels, found, label)
 
 
 def score_file(labels: Path, found: Path, label: str | None = None) -> Figures:

@@ -181,13 +181,16 @@ def test_a_huge_label_file_is_refused_unread(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("kep: 0.9", "kep: is no setting of the default preset, which has .* keep, "),
-        ("keep: 9", "keep: must be a number at least 0.5 and at most 1, not 9"),
+        ("scene: 90", "scene: is no setting of the default preset, which has .* scenes, "),
+        ("held_out: 9", "held_out: must be a number over 0 and at most 0.5, not 9"),
         ("basis: gabor", "basis: is no setting .* add the line `preset: parts`"),
-        ("keep: .nan", "keep: must be"),
-        ("trees: [0]", "trees: must be a list .* each a whole number at least 1 .*, not 0"),
+        ("held_out: .nan", "held_out: must be"),
+        (
+            "{preset: edge_operators, operator_ratios: [0]}",
+            "operator_ratios: must be a list .* each a number over 0 .*, not 0",
+        ),
         ("preset: best", "preset: is 'best', and must be one of default"),
-        ("trees: [1]", "each phase"),
+        ("{preset: edge_probes, rings: 40, sigma: 8}", "rings times sigma"),
         ("a: [", "not YAML"),
         ("- 1", "name: value"),
     ],

@@ -33,7 +33,7 @@ def labelled(name, pixels, shows=True):
 
 
 def split(images, seed):
-    parts = TrainingSet("gate", images, []).split(0.15, np.random.default_rng(seed))
+    parts = TrainingSet(("gate",), images, []).split(0.15, np.random.default_rng(seed))
     return [[image.path.name for image in part] for part in parts]
 
 

@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 
 from test import drawn
 from test.pages import commands
-from test.stored.samples import RELEASED_LADDER
 from tools.bags import pictures, write_bag
 from wiry_detector import Detector
 from wiry_detector.cli.main import app
@@ -25,8 +24,7 @@ NEW_SEEDS = range(100, 120)
 
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
-    """Runs a step of a page in an empty folder. Training is brief, and the old model is a fixed
-    one, in place of `-m ladder` as the page allows."""
+    """Runs a step of a page in an empty folder. Training is brief."""
     monkeypatch.chdir(tmp_path)
     Path("quick.yaml").write_text(drawn.QUICK_PRESET)
 
@@ -34,8 +32,6 @@ def follow(tmp_path, monkeypatch):
         printed = ""
         for program, *words in map(shlex.split, commands(page, heading)):
             words += ["--preset", "quick.yaml"] * (words[0] == "train")
-            if "-m" in words and words[at := words.index("-m") + 1] == "ladder":
-                words[at] = str(RELEASED_LADDER)
             done = CliRunner().invoke(app, words, catch_exceptions=False)
             assert program == "wiry" and done.exit_code == 0, done.output
             printed += done.output
@@ -83,7 +79,7 @@ def test_from_a_cad_file_to_a_model_of_what_another_renderer_draws(follow):
     trimesh.util.concatenate(tubes).export("trolley.stl")
 
     printed = follow(TRAIN, "2a.")
-    assert "with z up" in printed and "false boxes an image" in printed
+    assert "with z up" in printed and "False boxes" in printed
     assert len(list(Path("look/images").iterdir())) == 8
     tried = try_it(follow, min_score=0.05)
     assert sum(drawn.overlap(found[0].box, box) > 0.5 for found, _, box in tried if found) >= 14
@@ -104,13 +100,12 @@ def test_from_boxes_on_photos_to_a_model_that_leaves_the_holes_open(follow):
 
 
 def test_from_a_bag_to_a_report_corrected_labels_and_a_better_model(follow):
-    """This site's ladders stand on their heads, which the old model has never seen."""
+    """This site's tables are hoops, which `indoor` has never seen."""
     boxes = {}
     for day, seeds in (("monday", range(14)), ("friday", NEW_SEEDS)):
-        frames = [[cv2.flip(one, 0) for one in drawn.trestle_image(seed)[:2]] for seed in seeds]
-        boxes |= {image.tobytes(): cv2.boundingRect(mask) for image, mask in frames}
-        write_bag(Path(day), pictures(image for image, _ in frames))
-    write_bag(Path("aisles"), pictures(rooms()))
+        frames = list(map(drawn.hoop_image, seeds))
+        boxes |= {image.tobytes(): box for image, _, box in frames}
+        write_bag(Path(day), pictures(image for image, *_ in frames))
 
     follow(IMPROVE, "1.")
     assert "monday" in Path("monday.html").read_text()
@@ -119,9 +114,10 @@ def test_from_a_bag_to_a_report_corrected_labels_and_a_better_model(follow):
     for pulled, export in (("to_learn", "corrected"), ("to_judge", "truth")):
         for file in Path(pulled, "images").iterdir():
             image = cv2.imread(str(file))
-            write_labelme(export, file.name, image, boxes[image.tobytes()], "ladder")
+            write_labelme(export, file.name, image, boxes[image.tobytes()], "table")
     follow(IMPROVE, "4.")
-    printed = follow(IMPROVE, "5.")
+    assert "Remembered" in follow(IMPROVE, "5.")
+    printed = follow(IMPROVE, "6.")
     old, new = map(float, re.search(r"recall +([\d.]+) +([\d.]+)", printed).groups())
     assert old < 0.5 and new >= 0.8
-    assert "site_ladder" in Path("friday.html").read_text()
+    assert "site" in Path("friday.html").read_text()

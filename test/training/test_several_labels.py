@@ -8,6 +8,7 @@ import pytest
 import trimesh
 
 from test import drawn
+from test.drawn import hoop_image
 from test.evaluation.samples import figures, refusal, wiry
 from test.stored.samples import model_of
 from test.training.thesis.conftest import QUICK
@@ -18,14 +19,6 @@ from wiry_detector.training.base import TrainingInputs
 from wiry_detector.training.presets import create_trainer, load_preset
 
 LABELS = ["trestle", "hoop"]
-
-
-def hoop_image(seed):
-    random = np.random.default_rng(seed)
-    image, mask = drawn.clutter(random), np.zeros((240, 320), np.uint8)
-    cv2.circle(mask, random.integers((80, 80), (240, 160)).tolist(), 64, 1, 6)
-    image[mask > 0] = 20
-    return image, mask, list(cv2.boundingRect(mask))
 
 
 @pytest.fixture(scope="module")
@@ -75,16 +68,52 @@ def test_each_class_is_evaluated_and_inspected(both, tmp_path):
 
 
 def test_a_mesh_belongs_to_the_label_that_names_it(both, tmp_path):
-    trainer = create_trainer(load_preset())
+    trainer = create_trainer(load_preset("edge_probes"))
     for name in "post.stl", "other.stl":
         trimesh.creation.box((1, 4, 1)).export(tmp_path / name)
     hoops, posts = trainer.prepare_each(
         TrainingInputs([both, tmp_path / "post.stl"]), ["hoop", "Post"]
     )
-    assert (hoops.label, hoops.assets, hoops.training_set.n_objects) == ("hoop", None, 10)
+    assert (hoops.label, hoops.assets, hoops.training_set.n_objects) == ("hoop", {}, 10)
     assert (posts.label, posts.training_set.n_objects) == ("Post", 0) and posts.assets
     with pytest.raises(InputError, match=r"other\.stl: could be any of hoop, post"):
         trainer.prepare_each(TrainingInputs([both, tmp_path / "other.stl"]), ["hoop", "post"])
+
+
+def test_the_default_preset_learns_every_class_of_the_labels_in_one_model(both, tmp_path):
+    (tmp_path / "quick.yaml").write_text(drawn.QUICK_PRESET)
+    done = wiry("train", both, "--preset", tmp_path / "quick.yaml", "-o", tmp_path / "site.npz")
+    assert done.exit_code == 0, done.output
+    model = load_model(tmp_path / "site.npz")
+    assert (model.label, model.labels) == ("site", ("hoop", "trestle"))
+    detector = Detector([model])
+    for label, draw in (("trestle", drawn.trestle_image), ("hoop", hoop_image)):
+        found = [[d.label for d in detector.detect(draw(seed)[0])] for seed in range(100, 110)]
+        assert found.count([label]) >= 8
+    assert wiry("inspect", tmp_path / "site.npz", "--label", "hoop").exit_code == 0
+
+
+def test_a_set_that_lacks_a_class_does_not_make_clutter_of_it(both, tmp_path):
+    drawn.write_set(tmp_path, 4)
+    (data,) = create_trainer(load_preset()).prepare_each(TrainingInputs([both, tmp_path]), [])
+    lacking = {i.path.parents[1].name: i.unlabelled for i in data.training_set.images}
+    assert lacking == {both.name: set(), tmp_path.name: {"hoop"}}
+
+
+def test_a_rare_class_is_refused_or_else_never_held_out_whole(both, tmp_path):
+    document = json.loads((both / "annotations.json").read_text())
+    for image in document["images"]:
+        image["file_name"] = str(both / image["file_name"])
+    for kept in (11, 12):
+        rare = document | {"annotations": document["annotations"][:kept]}
+        (tmp_path / f"{kept}.json").write_text(json.dumps(rare))
+    cause = refusal("train", tmp_path / "11.json", "-o", tmp_path / "m.npz")
+    assert "needs 2 images with a hoop, and has 1" in cause
+    data = create_trainer(load_preset()).prepare(TrainingInputs([tmp_path / "12.json"]))
+    for seed in range(25):
+        train, held_out = data.training_set.split(0.5, np.random.default_rng(seed))
+        assert any(one.label == "hoop" for image in train for one in image.objects)
+        assert not {image.path for image in train} & {image.path for image in held_out}
 
 
 def test_unlabelled_inputs_need_a_folder_for_each_label(tmp_path):

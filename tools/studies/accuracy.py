@@ -25,6 +25,10 @@ def main() -> None:
         )
         for figure in FIGURES:
             report(f"{name}: {figure}", figures[figure])
+    test, model = data("furniture", "test"), trained("furniture", label="bicycle")
+    figures = score(model, test / "images", test / "annotations.json", "bicycle", "bicycle")
+    for figure in FIGURES[:4]:
+        report(f"furniture/test, bicycle: {figure}", figures[figure])
     for name in ("ladder", "chair", "stool"):
         rooms = data("rooms")
         figures = score(trained(name), rooms / "test", rooms / "test.json", f"{name}/rooms")

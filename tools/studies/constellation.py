@@ -12,9 +12,9 @@ import numpy as np
 
 from tools.measuring import checkerboard, noise, output, report
 from tools.settings import ROOT, data
+from tools.studies.baseline import against_baseline
 from tools.studies.constellation_plots import draw_curves, draw_sweeps
 from tools.studies.constellation_splits import FOLDERS, N_SPLITS, measure_split
-from tools.studies.speed import against_baseline
 from tools.studies.trained import fingerprint, run_steps, run_training
 from wiry_detector import Detector
 from wiry_detector.evaluation.timing import load_frames

@@ -1,22 +1,25 @@
-"""Models trained from boxes alone and from few images, beside those trained on all the masks."""
+"""Models trained from boxes alone and from few images."""
 
 import json
 from pathlib import Path
+
+import numpy as np
 
 from tools.measuring import output, report, score
 from tools.settings import data
 from tools.studies.trained import trained, training_cost
 
-FEW = 20
+FEW = 10
 
 
 def trained_on_less(name: str, *, boxes_only: bool = False, n_images: int | None = None) -> Path:
-    """A model of a set's `train` without its masks, or of its first images only."""
+    """A model of a set's `train` without its masks, or of a few images that lie far apart."""
     source = data(name, "train")
     labels = json.loads((source / "annotations.json").read_text())
+    images = sorted(labels["images"], key=lambda image: image["file_name"])
+    chosen = np.linspace(0, len(images) - 1, n_images or len(images)).round().astype(int)
     labels["images"] = [
-        {**image, "file_name": str(source / image["file_name"])}
-        for image in labels["images"][:n_images]
+        images[n] | {"file_name": str(source / images[n]["file_name"])} for n in chosen
     ]
     kept = {image["id"] for image in labels["images"]}
     labels["annotations"] = [a for a in labels["annotations"] if a["image_id"] in kept]
@@ -41,14 +44,12 @@ def report_figures(what: str, figures: dict[str, float]) -> None:
 
 def main() -> None:
     for name in ("gates", "ladder"):
-        from_masks = tested(trained(name), name)
-        report_figures(f"{name} from masks", from_masks)
         model = trained_on_less(name, boxes_only=True)
         report_figures(f"{name} from boxes", tested(model, name))
         cost = training_cost(model)
         report(f"{name} from boxes: minutes", cost["minutes"])
-    figures = tested(trained_on_less("gates", n_images=FEW), "gates")
-    report_figures(f"gates from its first {FEW} images", figures)
+    figures = tested(trained_on_less("gates", boxes_only=True, n_images=FEW), "gates")
+    report_figures(f"gates from the boxes of {FEW} images", figures)
 
 
 if __name__ == "__main__":

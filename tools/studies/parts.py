@@ -11,7 +11,7 @@ import yaml
 from tools.measuring import output, report
 from tools.settings import ROOT, data
 from tools.studies import parts_roc
-from tools.studies.speed import onnx_baseline
+from tools.studies.baseline import onnx_baseline
 from tools.studies.trained import fingerprint, run_steps
 from wiry_detector import Detector
 from wiry_detector.datasets.keypoints.points import KeypointImage, part_names

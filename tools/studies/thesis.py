@@ -8,8 +8,7 @@ from matplotlib.figure import Figure
 
 from tools.measuring import report
 from tools.settings import ROOT, data
-from tools.studies import thesis_default
-from tools.studies.speed import onnx_baseline
+from tools.studies.baseline import onnx_baseline
 from tools.studies.thesis_models import HEIGHTS, measure, tested, trained
 from tools.studies.trained import run_steps, training_cost
 from wiry_detector import Detector
@@ -186,10 +185,6 @@ def probes() -> None:
     print_table("Probes for each edge pixel (3.6.5)", rows())
 
 
-def default() -> None:
-    print_table("Aggregation-sensitive thresholds in the default", thesis_default.rows())
-
-
 def speed() -> None:
     frames = load_frames(data("ladder", "test"))[:30]
     for preset in PRESETS:
@@ -202,4 +197,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    run_steps(methods, edges, sigmas, probes, choices, operators, default, speed=speed)
+    run_steps(methods, edges, sigmas, probes, choices, operators, speed=speed)

@@ -41,12 +41,13 @@ def run_training(source: Path, model: Path, *options: str) -> Figures:
     }
 
 
-def trained(name: str, preset: str = "") -> Path:
+def trained(name: str, preset: str = "", label: str | None = None) -> Path:
     """A model of a set's `train`, kept until the code changes. `preset` is YAML text."""
     model = output(f"{name}-{fingerprint(preset)}.npz")
     if not model.with_suffix(".json").exists():
         (settings := model.with_suffix(".yaml")).write_text(preset)
-        cost = run_training(data(name, "train"), model, "--preset", str(settings))
+        options = ["--preset", str(settings), *(["--label", label] if label else [])]
+        cost = run_training(data(name, "train"), model, *options)
         model.with_suffix(".json").write_text(json.dumps(cost))
     return model
 
@@ -57,8 +58,9 @@ def training_cost(model: Path) -> Figures:
 
 @functools.cache
 def fingerprint(settings: str) -> str:
-    """Of these settings, the presets, and the code that shapes a model."""
+    """Of these settings, the presets, the shipped filters and the code that shapes a model."""
     files = sorted((ROOT / "config" / "presets").iterdir())
+    files.append(ROOT / "models" / "indoor.npz")
     for folder in SHAPES_MODELS:
         files += sorted((ROOT / "wiry_detector" / folder).rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files)) + settings.encode()).hexdigest()[:8]

@@ -96,7 +96,11 @@ def _one_model(detector: "Detector", label: str | None, image: Path | None) -> "
 
     models = detector.models
     if label is not None:
-        if not (models := tuple(one for one in models if fold(one.label) == fold(label))):
+        if not (
+            models := tuple(
+                one for one in models if fold(label) in map(fold, (one.label, *one.labels))
+            )
+        ):
             labels = ", ".join(one.label for one in detector.models)
             raise InputError(f"--label: the file has no model of {label!r}, only: {labels}")
     elif models[1:] and image and (found := detector.detect(read_image(image))):

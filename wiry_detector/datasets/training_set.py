@@ -28,9 +28,13 @@ USUAL_HELD_OUT = 0.15
 
 @dataclass(frozen=True)
 class TrainingSet:
-    label: str
+    labels: tuple[str, ...]
     images: list[LabelledImage]
     notes: list[str]  # what was read, then what looks wrong
+
+    @property
+    def label(self) -> str:
+        return ", ".join(self.labels)
 
     @property
     def n_objects(self) -> int:
@@ -39,9 +43,14 @@ class TrainingSet:
     def split(
         self, share: float, random: np.random.Generator
     ) -> tuple[list[LabelledImage], list[LabelledImage]]:
-        """The images to learn from and those held out. Both get images that show the object."""
+        """The images to learn from and those held out. Both get images that show an object."""
         split = Split.draw(self.images, share, random)
-        return list(compress(self.images, split.train)), list(compress(self.images, split.val))
+        train = split.train
+        for label in self.labels:  # a rare class must not be held out whole
+            shows = np.array([_shows(image, label) for image in self.images])
+            if not (shows & train).any():
+                train[np.flatnonzero(shows)[::2]] = True
+        return list(compress(self.images, train)), list(compress(self.images, split.val & ~train))
 
 
 def read_training_set(
@@ -68,13 +77,14 @@ def read_training_sets(
     *,
     topic: str | None = None,
     min_images: int = MIN_IMAGES,
-    rendered: Collection[str] = (),
+    optional: Collection[str] = (),
+    together: bool = False,
 ) -> list[TrainingSet]:
-    """One for each of `labels`, or for the only class. Raises the faults of all inputs together,
-    with any that `faults` already holds.
+    """One for each of `labels`, or for the only class. With `together`, one for all of `labels`,
+    or for all classes. Raises the faults of all inputs at once, with any that `faults` holds.
 
     With no `data`, a set is only the backgrounds. `min_images` may be 0 where a mesh shows the
-    object too, and the `rendered` labels need not occur at all. `topic` chooses among the image
+    object too, and the `optional` labels need not occur at all. `topic` chooses among the image
     topics of a bag of backgrounds.
     """
     faults, source = faults or Faults(), ", ".join(map(str, data))
@@ -83,6 +93,8 @@ def read_training_sets(
     sets, labelled = _read_sets(data, faults, notes)
     images = [image for one in sets for image in one]
     is_whole = len(faults.found) == n_earlier
+    if together and not labels and len(counts := count_classes(images)) > 1:
+        labels = list(counts)
     chosen = [] if data else list(labels or [UNNAMED])
     # Where some labels could not be read, a lack of objects may be only a result of that.
     if data and (is_whole or (count_classes(images) and not labels)):
@@ -90,7 +102,7 @@ def read_training_sets(
             with faults.noting():
                 chosen.append(
                     wanted
-                    if wanted and wanted in rendered
+                    if wanted and wanted in optional
                     else choose_class(images, wanted, source)
                 )
     for one in sets if (kept := chosen or labels) else ():
@@ -98,25 +110,37 @@ def read_training_sets(
             faults.add(f"{one[0].path}: its set names no class; name it in a classes.txt")
         ignore_misspelled(one, kept, notes)
         keep_only(one, kept, notes)
-    photographed = [label for label in chosen if data and min_images and label not in rendered]
+    for one in sets if together else ():
+        if (own := count_classes(one)) and (lacking := count_classes(images).keys() - own.keys()):
+            notes.append(f"The set of {one[0].path} need not label: {', '.join(sorted(lacking))}.")
+            for image in one:
+                image.unlabelled = frozenset(lacking)
+    photographed = [label for label in chosen if data and min_images and label not in optional]
     for label in photographed if is_whole else ():
-        if (n := sum(any(a.label == label for a in i.objects) for i in images)) < min_images:
+        if (n := sum(_shows(image, label) for image in images)) < min_images:
             faults.add(f"{source}: needs {min_images} images with a {label}, and has {n}")
     images += read_backgrounds(backgrounds, labelled, kept, topic, faults, notes)
     check_images(images, faults)
     faults.raise_any()
     images = list(in_camera_proportions(images, notes))
-    return [_reviewed(label, images, notes, label in photographed) for label in chosen]
+    groups = [chosen] if together else [[label] for label in chosen]
+    return [_reviewed(group, images, notes, photographed) for group in groups]
+
+
+def _shows(image: LabelledImage, label: str) -> bool:
+    return any(one.label == label for one in image.objects)
+
+
+def _with_only(images: list[LabelledImage], labels: Sequence[str]) -> list[LabelledImage]:
+    kept = {*labels, EVERY_CLASS}
+    return [replace(i, annotations=[a for a in i.annotations if a.label in kept]) for i in images]
 
 
 def _reviewed(
-    label: str, images: list[LabelledImage], notes: list[str], needs_photos: bool
+    labels: list[str], images: list[LabelledImage], notes: list[str], photographed: Collection[str]
 ) -> TrainingSet:
-    """The set of one class, in which the others are clutter."""
-    images = [
-        replace(i, annotations=[a for a in i.annotations if a.label in (label, EVERY_CLASS)])
-        for i in images
-    ]
+    """The set of some classes, in which the others are clutter."""
+    images = _with_only(images, labels)
     split = Split.draw(images, USUAL_HELD_OUT, np.random.default_rng(0))
     warnings = list(review.duplicate_warnings(split))
     if suspects := review.unlabelled_copies(images, split):
@@ -125,10 +149,13 @@ def _reviewed(
             f"{images[suspects[0]].path}. They are left out."
         )
         images = [image for number, image in enumerate(images) if number not in suspects]
-    notes = [*notes, *review.describe(images, label), *review.label_warnings(images)]
-    if needs_photos:
-        notes += review.size_warnings(images)
-    return TrainingSet(label, images, notes + warnings)
+    notes = list(notes)
+    for label in labels:
+        own = _with_only(images, [label])
+        notes += [*review.describe(own, label), *review.label_warnings(own)]
+        if label in photographed:
+            notes += review.size_warnings(own)
+    return TrainingSet(tuple(labels), images, notes + warnings)
 
 
 def _read_sets(

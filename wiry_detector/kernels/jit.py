@@ -25,6 +25,11 @@ def in_place_kernel(function: Function) -> Function:
     return _compile(function, nogil=True, _nrt=False)
 
 
+def summing_kernel(function: Function) -> Function:
+    """An in-place kernel whose float sums may be reordered, so that they vectorise."""
+    return _compile(function, nogil=True, _nrt=False, fastmath={"reassoc", "contract"})
+
+
 def _compile(function: Function, **options: Any) -> Function:
     compiled = numba.njit(error_model="numpy", **options)(function)
     compiled._cache = KernelCache(function)

@@ -75,6 +75,10 @@ def load_model(name: str | Path) -> Model:
     return model
 
 
+def shipped_model() -> LearnedModel:
+    return cast(LearnedModel, load_model(DEFAULT_MODEL))
+
+
 def model_names(given: Iterable[str]) -> list[str]:
     """Commas make a list, as a launch argument is one string. A file's name may hold them."""
     lists = ([one] if os.path.isfile(os.path.expanduser(one)) else one.split(",") for one in given)

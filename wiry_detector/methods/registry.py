@@ -38,7 +38,7 @@ METHODS = {
         pack=learned.pack,
         unpack=learned.unpack,
         engine=LearnedEngine,
-        presets={},
+        presets={"default": "wiry_detector.training.learned.trainer:LearnedTrainer"},
         inspector="wiry_detector.inspection.learned.inspector:LearnedInspector",
         suppress_by_mask=False,  # real chairs overlap, and so do their masks
         format=2,
@@ -48,7 +48,7 @@ METHODS = {
         pack=cascade.pack,
         unpack=cascade.unpack,
         engine=CascadeEngine,
-        presets={"default": "wiry_detector.training.cascade.trainer:CascadeTrainer"},
+        presets={},
         inspector="wiry_detector.inspection.cascade.inspector:CascadeInspector",
     ),
     "thesis": Method(

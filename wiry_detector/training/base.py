@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from threadpoolctl import threadpool_limits
 
 from wiry_detector.datasets.labels.folders import fold
@@ -26,6 +26,14 @@ class PresetSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     preset: str
+
+
+class SceneSettings(PresetSettings):
+    """Of every preset that learns from scenes made of labelled images, meshes or cut-outs."""
+
+    held_out: float = Field(gt=0, le=0.5)
+    open_outlines: bool
+    scenes: int = Field(ge=50, le=30_000)
 
 
 @dataclass(frozen=True)
@@ -62,6 +70,7 @@ class TrainingInputs:
     label: str | None = None
     default_label: str = "object"  # for a class that nothing else names
     mesh_options: MeshOptions = MeshOptions()
+    start: str | None = None  # the model to improve or extend
 
 
 def paths_by_label(paths: Sequence[Path], labels: Sequence[str]) -> dict[str, list[Path]]:
@@ -98,6 +107,7 @@ class TrainingResult(Generic[ModelT, MetricsT]):
     model: ModelT
     metrics: MetricsT  # on the validation data
     summary: list[str]  # those figures in words, and what would improve them
+    earlier: Sequence[Model] = ()  # those that go into its file before it
 
 
 @dataclass(frozen=True)
@@ -115,6 +125,7 @@ class Trainer(ABC, Generic[SettingsT, DataT]):
     """The same data, settings and seed give the same model, on any number of cores."""
 
     settings_type: type[SettingsT]
+    extends_models = False  # whether it takes `TrainingInputs.start`
 
     def __init__(self, settings: SettingsT, seed: int = 0) -> None:
         self.settings, self.seed = settings, seed

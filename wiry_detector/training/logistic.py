@@ -9,6 +9,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 FREE, NON_NEGATIVE = (-np.inf, np.inf), (0.0, np.inf)
+# Of a false box: a frame has more clutter than a scene, and a new site has clutter of new kinds.
+CLUTTER_WEIGHT = 1.4
 
 
 def fit_logistic(

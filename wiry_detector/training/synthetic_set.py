@@ -22,7 +22,7 @@ def write_synthetic_set(
 ) -> int:
     """Write `images/` and `annotations.json`, all or nothing. Returns the number of objects."""
     backgrounds = [load_example(image) for image in data.training_set.images]
-    generator = SceneGenerator(backgrounds, data.assets)
+    generator = SceneGenerator(backgrounds, data.assets[data.label])
     labels = CocoWriter([data.label], "Rendered by wiry_detector")
     n_objects = 0
     with output_set(folder, "scenes") as temporary:

@@ -89,11 +89,12 @@ def renamed(bias, precedence):
     return replace(EAGER, labels=names, cascade=replace(EAGER.cascade, **changes))
 
 
-def test_an_object_counts_once_and_takes_the_later_taught_class_if_that_is_sure():
-    surest = replace(EAGER, cascade=replace(EAGER.cascade, biases=np.full(5, 30.0)))
-    taught, unsure = renamed(20.0, precedence=1), renamed(-20.0, precedence=1)
-    assert found_by(surest, taught) == found_by(taught, surest) == found_by(taught)
-    assert sorted(found_by(surest, unsure)) == sorted(found_by(surest))
+def test_an_object_goes_to_the_surer_cascade_but_a_class_taught_later_is_never_lost():
+    sure = replace(EAGER, cascade=replace(EAGER.cascade, biases=np.full(5, 15.0)))
+    surer, rival, taught = renamed(20.0, 1), renamed(10.0, 0), renamed(10.0, 1)
+    assert found_by(sure, surer) == found_by(surer, sure) == found_by(surer)
+    assert found_by(sure, rival) == found_by(sure)
+    assert sorted(found_by(sure, taught)) == sorted(found_by(sure) + found_by(taught))
     assert found_by(EAGER, replace(EAGER, cascade=replace(EAGER.cascade))) == found_by(EAGER)
 
 

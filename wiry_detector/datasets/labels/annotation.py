@@ -49,6 +49,7 @@ class LabelledImage:
     thumbnail: np.ndarray | None = field(default=None, compare=False, repr=False)
     subset: str = ""  # "train" or "test", where its set says so
     stretched: bool = False  # squeezed out of its camera's proportions
+    unlabelled: frozenset[str] = frozenset()  # classes that are learned, and that its set lacks
 
     @property
     def objects(self) -> list[Annotation]:

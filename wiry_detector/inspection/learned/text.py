@@ -1,6 +1,7 @@
 """The facts of a learned cascade's inspection, for a terminal."""
 
 from wiry_detector.inspection.base import Facts, describe_model
+from wiry_detector.methods.learned.model import ALWAYS, NEVER
 from wiry_detector.util.tables import columns, number
 
 MOST_PROPOSALS = 20
@@ -12,7 +13,7 @@ def describe_cascade(facts: Facts, frame_shape: tuple[int, int]) -> str:
         ("Reports", ", ".join(facts["labels"])),
         ("Input", "{}x{} px, for a frame of {}x{}".format(*facts["input"], *frame_shape[::-1])),
         ("Cells", ", ".join(map(str, facts["strides"])) + " px of the input, by level"),
-        ("Objectness needed", ", ".join(f"{one:+.2f}" for one in facts["thresholds"])),
+        ("Objectness needed", ", ".join(map(_threshold, facts["thresholds"]))),
         ("Smallest object", f"{facts['smallest_share']:.0%} of that frame's height"),
         ("Kernels", facts["instructions"]),
     ]
@@ -28,6 +29,10 @@ def describe_cascade(facts: Facts, frame_shape: tuple[int, int]) -> str:
     ]
     heads = ["Phase", "Runs on", "Layers", "Weights", "Multiply-adds, at most"]
     return describe_model(facts, rows, columns([heads, *phases], n_left=2))
+
+
+def _threshold(objectness: float) -> str:
+    return {ALWAYS: "any", NEVER: "not searched"}.get(objectness, f"{objectness:+.2f}")
 
 
 def describe_image(facts: Facts) -> str:
@@ -69,7 +74,7 @@ def _walk(facts: Facts) -> str:
             n,
             "votes" if cell["votes"] else f"dropped in phase {2 if cell['kept'] else 1}",
             number(cell["objectness"], "+.2f"),
-            number(cell["threshold"], "+.2f"),
+            _threshold(cell["threshold"]),
             *map(number, cell["chances"].values()),
         ]
         for n, cell in enumerate(facts["walk"], 1)

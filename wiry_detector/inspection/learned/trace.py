@@ -9,6 +9,7 @@ from scipy.special import expit
 from wiry_detector.detections import Detections
 from wiry_detector.inspection.base import Facts, Pixel
 from wiry_detector.methods.learned.cells import MIN_LOGIT
+from wiry_detector.methods.learned.model import NEVER
 from wiry_detector.methods.learned.search import Finding, LearnedSearch
 
 FOUND = "found"
@@ -64,6 +65,8 @@ def trace_levels(search: LearnedSearch) -> list[LevelCells]:
     for number, stride in enumerate(cascade.strides):
         objectness, classes = search.logits(number)
         threshold, alive = float(cascade.thresholds[number]), survivors[number]
+        if threshold >= NEVER:  # its head was never trained
+            classes[:] = -NEVER
         levels.append(LevelCells(stride, stride * to_frame, threshold, objectness, alive, classes))
     return levels
 

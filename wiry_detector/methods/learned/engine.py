@@ -98,16 +98,13 @@ class LearnedEngine:
 
 
 def _distinct(found: list[tuple[Finding, LearnedSearch]]) -> list[tuple[Finding, LearnedSearch]]:
-    """An object that two cascades find counts once. Only a sure one takes it from another class."""
-
-    def rank(finding: Finding, search: LearnedSearch) -> tuple[int, float]:
-        return search.cascade.precedence if finding.log_odds >= 0 else -1, finding.log_odds
-
+    """An object that two cascades find goes to the surer. A class taught later is never lost so."""
     kept: list[tuple[Finding, LearnedSearch]] = []
-    for finding, search in sorted(found, key=lambda one: rank(*one), reverse=True):
+    for finding, search in sorted(found, key=lambda one: -one[0].log_odds):
         for other, owner in kept:
+            wins = other.log_odds >= 0 and owner.cascade.precedence >= search.cascade.precedence
             same = _label(finding, search) == _label(other, owner)
-            most = SAME_CLASS if same else OTHER_CLASS if other.log_odds >= 0 else 1
+            most = SAME_CLASS if same else OTHER_CLASS if wins else 1
             if owner is not search and iou(finding.box, other.box) > most:
                 break
         else:

@@ -37,7 +37,7 @@ class LearnedCascade:
     biases: np.ndarray  # for each class
     snap: float  # how far a box's sides move towards the outermost bars
     max_gain: float = 1.0  # of log-odds from the close look, so a hopeless proposal needs none
-    precedence: int = 0  # of two cascades that are sure of one object, the higher names it
+    precedence: int = 0  # a cascade with a lower one cannot take an object from this one
     # For each level, typical cells as its head's last depthwise layer wrote them: (n, channels)
     # bytes. Later training keeps its answers for them, and so what was learned.
     rehearsal: tuple[np.ndarray, ...] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
+from wiry_detector.datasets.labels.annotation import EVERY_CLASS, Annotation, LabelledImage
 from wiry_detector.errors import InputError
 from wiry_detector.util.limits import USUAL_SIDE
 
@@ -53,6 +53,7 @@ class Cutout:
     box: np.ndarray  # x0, y0, x1, y1
     crowd: bool
     whole: bool  # not cut by the photo's edge
+    label: str = EVERY_CLASS
 
     @property
     def size(self) -> np.ndarray:
@@ -64,6 +65,7 @@ class Example:
     photo: Mipmap
     background: Mipmap  # the photo with its objects painted out
     cutouts: list[Cutout]
+    unlabelled: frozenset[str] = frozenset()  # classes that it may show without a label
 
 
 def load_example(labelled: LabelledImage) -> Example:
@@ -77,7 +79,8 @@ def load_example(labelled: LabelledImage) -> Example:
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     cutouts = [_cut_out(image, annotation, labelled.shape) for annotation in labelled.annotations]
     photo = Mipmap(image)
-    return Example(photo, Mipmap(_paint_out(image, cutouts)) if cutouts else photo, cutouts)
+    background = Mipmap(_paint_out(image, cutouts)) if cutouts else photo
+    return Example(photo, background, cutouts, labelled.unlabelled)
 
 
 def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[int, int]) -> Cutout:
@@ -88,10 +91,12 @@ def _cut_out(image: np.ndarray, annotation: Annotation, labelled_shape: tuple[in
     box = (np.array([x, y, x + w, y + h]) * height / labelled_shape[0]).clip(0, [width, height] * 2)
     if not mask.any() and not annotation.crowd:
         raise InputError(f"{annotation.name} has an empty mask")
-    return masked_cutout(image, mask, box, annotation.crowd)
+    return masked_cutout(image, mask, box, annotation.crowd, annotation.label)
 
 
-def masked_cutout(image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: bool) -> Cutout:
+def masked_cutout(
+    image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: bool, label: str
+) -> Cutout:
     """`mask` has the image's size, and gives each pixel's coverage from 0 to 255."""
     height, width = mask.shape
     outline = contour_points(mask) if mask.any() else box.reshape(2, 2)
@@ -105,7 +110,7 @@ def masked_cutout(image: np.ndarray, mask: np.ndarray, box: np.ndarray, crowd: b
     (x0, y0), (x1, y1) = np.maximum(low - 8, 0), high + 8
     pixels = np.dstack([image[y0:y1, x0:x1], mask[y0:y1, x0:x1]])
     whole = bool(box[:2].min() > 1 and box[2] < width - 1 and box[3] < height - 1)
-    return Cutout(Mipmap(pixels, (x0, y0)), outline, box, crowd, whole)
+    return Cutout(Mipmap(pixels, (x0, y0)), outline, box, crowd, whole, label)
 
 
 def contour_points(mask: np.ndarray) -> np.ndarray:

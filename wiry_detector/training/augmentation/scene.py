@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from wiry_detector.datasets.labels.annotation import EVERY_CLASS
+from wiry_detector.methods.base.boxes import iou
 from wiry_detector.methods.base.pyramid import SHORTEST, TALLEST
 from wiry_detector.training.augmentation.examples import Cutout, scaling, translation
 
@@ -21,6 +23,7 @@ class Instance:
     window: tuple[slice, slice]
     counted: bool  # False where finding it is neither right nor wrong
     in_octave: bool  # False where it is another level's job
+    label: str = EVERY_CLASS
 
     @property
     def wanted(self) -> bool:
@@ -110,7 +113,8 @@ def place(
         cv2.BORDER_CONSTANT,
     )
     counted, in_octave = visibility(box, np.ptp(_extent(points), axis=0), shape)
-    instance = Instance(box, warped[..., 3].copy(), window, counted and not cutout.crowd, in_octave)
+    counted &= not cutout.crowd
+    instance = Instance(box, warped[..., 3].copy(), window, counted, in_octave, cutout.label)
     return instance, np.ascontiguousarray(warped[..., :3])
 
 
@@ -126,6 +130,7 @@ def visibility(box: np.ndarray, full_size: np.ndarray, shape: tuple[int, int]) -
 class TrainingScene:
     image: np.ndarray
     instances: list[Instance] = field(default_factory=list)
+    unlabelled: frozenset[str] = frozenset()  # classes that it may show without an instance
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -135,6 +140,11 @@ class TrainingScene:
     def truth(self) -> np.ndarray:
         """(instances, 5): each box, and whether it is counted."""
         return np.reshape([[*i.box, i.counted] for i in self.instances], (-1, 5)).astype(float)
+
+    def best_match(self, box: np.ndarray) -> tuple[Instance | None, float]:
+        """The instance that a box overlaps most, and their IoU."""
+        overlaps = [(one, iou(box, one.box)) for one in self.instances]
+        return max(overlaps, key=lambda pair: pair[1], default=(None, 0.0))
 
     def cover(self, window: tuple[slice, slice], pixels: np.ndarray, alpha: np.ndarray) -> None:
         """Draw in front of everything so far."""

@@ -14,8 +14,7 @@ from wiry_detector.methods.thesis.engine import box_at
 from wiry_detector.methods.thesis.level import TreeLevel
 from wiry_detector.methods.thesis.model import Aggregator
 from wiry_detector.methods.thesis.state import CELL
-from wiry_detector.training.augmentation.scene import TrainingScene
-from wiry_detector.training.cascade.box_samples import best_match
+from wiry_detector.training.augmentation.scene import Instance, TrainingScene
 from wiry_detector.training.logistic import fit_logistic
 from wiry_detector.training.thesis.roc import RocCriterion, WeightedRoc
 from wiry_detector.training.thesis.scene_batch import SceneBatch, wanted_centres
@@ -70,7 +69,7 @@ def calibrate(batch: SceneBatch, mask: Mask, size: BoxCells, criterion: RocCrite
         peaks = []
         for row, col, total in find_peaks(sums, size, 0):
             best, overlap = _overlap(scene, row, col, size)
-            if overlap < 0.2 or scene.instances[best].wanted:
+            if overlap < 0.2 or (best and best.wanted):
                 peaks.append((total, overlap >= MIN_IOU))
         return peaks
 
@@ -99,8 +98,10 @@ def _sub_box_sides(side: int) -> np.ndarray:
     return sides.astype(np.int16)
 
 
-def _overlap(scene: TrainingScene, row: int, col: int, size: BoxCells) -> tuple[int, float]:
-    return best_match(np.array(box_at(row, col, size), float), scene.truth)
+def _overlap(
+    scene: TrainingScene, row: int, col: int, size: BoxCells
+) -> tuple[Instance | None, float]:
+    return scene.best_match(np.array(box_at(row, col, size), float))
 
 
 def _filter_all(

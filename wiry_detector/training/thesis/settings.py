@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from wiry_detector.methods.thesis import edges, operators
 from wiry_detector.methods.thesis.state import CELL, MAX_REACH
-from wiry_detector.training.cascade.settings import SceneSettings
+from wiry_detector.training.base import SceneSettings
 
 Balance = Literal["balanced", "natural"]
 

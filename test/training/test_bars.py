@@ -8,12 +8,16 @@ from threadpoolctl import threadpool_limits
 
 from test import drawn
 from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
+from wiry_detector.methods.model_file import shipped_model
 from wiry_detector.training.augmentation.examples import load_example
+from wiry_detector.training.bars import finding
+from wiry_detector.training.bars.patches import PatchView, cut_patch
+from wiry_detector.training.bars.shapes import ShapeLearner
 from wiry_detector.training.base import TrainingContext
-from wiry_detector.training.cascade.bars import finding
-from wiry_detector.training.cascade.bars.patches import PatchView, cut_patch, from_blocks, to_blocks
 from wiry_detector.training.presets import load_preset
 from wiry_detector.util.workers import Workers
+
+CLOSE_LOOK = shipped_model().cascade.close_look
 
 
 def labelled(image, *annotations):
@@ -32,11 +36,13 @@ def hull(mask):
     return cv2.fillConvexPoly(np.zeros_like(mask), cv2.convexHull(cv2.findNonZero(mask)), 1)
 
 
-def load(images, threads=1, seed=0, report=lambda *_: None, **changes):
-    settings = load_preset().model_copy(update={"outliner_samples": 100, **changes})
+def load(images, threads=1, seed=0, report=lambda *_: None, scenes=30):
+    settings = load_preset().model_copy(update={"scenes": scenes})
     context = TrainingContext(settings, seed, Workers(threads), report)
     with threadpool_limits(1, "blas"):
-        return finding.find_bars(context, images, [load_example(image) for image in images])
+        examples = [load_example(image) for image in images]
+        shapes = ShapeLearner(CLOSE_LOOK, [one.background for one in examples], threads)
+        return finding.find_bars(context, images, examples, shapes)
 
 
 def coverage(example, number=0):
@@ -49,18 +55,14 @@ def overlap(example, mask):
     return (found & mask).sum() / (found | mask).sum()
 
 
-@pytest.fixture
-def hasty(monkeypatch):
-    """For tests of what is done to which label, and not of how well."""
-    monkeypatch.setattr(finding, "MIN_SAMPLES", 64)
-
-
 def test_a_mixed_set_gets_bars_for_its_boxes_and_outlines_and_keeps_its_masks():
     scenes, images, progress = [drawn.trestle_image(n) for n in range(12)], [], []
     for n, (image, mask, box) in enumerate(scenes):
         images.append(labelled(image, (masked(mask), boxed(box), masked(hull(mask)))[n % 3]))
     empty = labelled(drawn.clutter(np.random.default_rng(0)))
-    *examples, background = load([*images, empty], report=lambda *step: progress.append(step))
+    *examples, background = load(
+        [*images, empty], report=lambda *step: progress.append(step), scenes=400
+    )
     overlaps = [overlap(e, mask) for e, (_, mask, _) in zip(examples, scenes, strict=True)]
     assert overlaps[::3] == [1] * 4 and min(overlaps) > 0.8
     for example, (_, _, (x, y, width, height)) in zip(examples, scenes, strict=True):
@@ -74,10 +76,10 @@ def test_two_boxes_are_enough_even_in_photos_that_are_scaled_down():
     for image, mask, box in map(drawn.trestle_image, range(2)):
         images.append(labelled(cv2.resize(image, None, fx=5, fy=5), boxed(np.multiply(box, 5))))
         masks.append(cv2.resize(mask * 255, (800, 600)) > 127)
-    assert min(map(overlap, load(images), masks)) > 0.6
+    assert min(map(overlap, load(images, scenes=400), masks)) > 0.6
 
 
-def test_outlines_are_opened_before_a_plain_wall_and_the_user_is_told(hasty, caplog):
+def test_outlines_are_opened_before_a_plain_wall_and_the_user_is_told(caplog):
     masks = [drawn.trestle_image(n)[1] for n in range(3)]
     images = [labelled(np.dstack([200 - 150 * m] * 3), masked(hull(m))) for m in masks]
     assert min(map(overlap, load(images), masks)) > 0.6
@@ -107,14 +109,14 @@ def traced(seed):
 
 
 @pytest.mark.parametrize("draw", [lambda n: drawn.trestle_image(n)[:2], solid, tripod, traced])
-def test_true_masks_and_solid_objects_are_left_as_they_are(draw, hasty):
+def test_true_masks_and_solid_objects_are_left_as_they_are(draw):
     scenes = [draw(n) for n in range(8)]
     examples = load([labelled(image, masked(mask)) for image, mask in scenes])
     for example, (_, mask) in zip(examples, scenes, strict=True):
         np.testing.assert_array_equal(coverage(example), 255 * mask)
 
 
-def test_the_seed_alone_decides_the_bars_also_beyond_those_learned_from(hasty, monkeypatch):
+def test_the_seed_alone_decides_the_bars_also_beyond_those_learned_from(monkeypatch):
     monkeypatch.setattr(finding, "N_GUESSED", 3)
     scenes = [drawn.trestle_image(n) for n in range(5)]
     images = [labelled(image, boxed(box)) for image, _, box in scenes]
@@ -128,7 +130,7 @@ def test_the_seed_alone_decides_the_bars_also_beyond_those_learned_from(hasty, m
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_awkward_boxes_still_give_a_mask_inside_them_and_crowds_stay_whole(hasty):
+def test_awkward_boxes_still_give_a_mask_inside_them_and_crowds_stay_whole():
     image, _, box = drawn.trestle_image(0)
     boxes = [(0, 0, 320, 240), (5, 5, 1, 1), (0, 100, 320, 2), (300, 200, 90, 90), box]
     images = [labelled(image, boxed(box)) for box in boxes]
@@ -153,7 +155,7 @@ def test_a_patch_s_clutter_is_neither_another_label_nor_beyond_the_photo():
     assert patch.box.tolist() == [20, 20, 100, 100]
     assert patch.drawn[60].tolist() == [0] * 20 + [1] * 80 + [0] * 20
     assert patch.clutter[60].tolist() == [0] * 100 + [1] * 10 + [0] * 10
-    view = PatchView(patch, (96, 48))
-    assert cv2.boundingRect((view.of(patch.drawn) > 0.5).view(np.uint8)) == (4, 8, 40, 80)
-    there_and_back = view.back(from_blocks(to_blocks(view.of(patch.drawn))))
+    view = PatchView(patch, 58)
+    assert cv2.boundingRect((view.of(patch.drawn) > 0.5).view(np.uint8)) == (4, 4, 50, 50)
+    there_and_back = view.back(view.of(patch.drawn))
     np.testing.assert_allclose(there_and_back, patch.drawn, atol=0.5)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from wiry_detector.training.augmentation.examples import Cutout
-from wiry_detector.training.cascade.bars.patches import Patch
+from wiry_detector.training.bars.patches import Patch
 
 MIN_HOLES = 0.01  # as a share of the outline's area; less is a slip of the pen
 MIN_THICKNESS = 0.2  # a mask with no part as wide as this share of its box is bars already

@@ -1,0 +1,73 @@
+"""New classes, taught with the quick preset."""
+
+import os
+
+import numpy as np
+import pytest
+
+from test import drawn
+from test.evaluation.samples import refusal
+from wiry_detector import Detector
+from wiry_detector.datasets.labels.reading import read_labels
+from wiry_detector.methods.model_file import load_model, shipped_model
+from wiry_detector.training.augmentation.examples import load_example
+from wiry_detector.training.learned.scenes import FrameMaker
+
+
+def test_a_trained_model_finds_and_outlines_its_object_in_new_images(trestles):
+    detector, hits, shared, either = Detector.load(trestles / "model.npz"), 0, 0, 0
+    for image, mask, box in map(drawn.trestle_image, range(100, 120)):
+        found = detector.detect(image)
+        hits += len(found) == 1 and drawn.overlap(found[0].box, box) > 0.6
+        shared, either = (
+            shared + (mask & found.mask()).sum(),
+            either + (mask | found.mask() & 1).sum(),
+        )
+    assert hits >= 17 and shared / either > 0.55
+    assert (
+        sum(len(detector.detect(drawn.clutter(np.random.default_rng(n)))) for n in range(20)) <= 2
+    )
+
+
+def test_it_shares_the_shipped_trunk_and_records_its_figures(trestles):
+    model = load_model(trestles / "model.npz")
+    assert model.cascade.trunk_digest == shipped_model().cascade.trunk_digest != ""
+    summary = model.provenance["summary"]
+    assert (summary["images"], summary["held_out_images"]) == (12, 2)
+    assert summary["held_out"]["trestle"]["objects"] == 2
+
+
+def test_the_seed_alone_decides_the_model(trestles, tmp_path, wiry):
+    (tmp_path / "brief.yaml").write_text("{scenes: 50, head_samples: 100, look_samples: 100}")
+
+    def train(seed, prefix=()):
+        options = "--preset", tmp_path / "brief.yaml", "--seed", seed, "-o", tmp_path / "m.npz"
+        assert wiry("train", trestles, *options, prefix=prefix).returncode == 0
+        return (tmp_path / "m.npz").read_bytes(), load_model(tmp_path / "m.npz").digest
+
+    one_core = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    first = train(0)
+    assert train(0, one_core) == first and train(1)[1] != first[1]
+
+
+@pytest.mark.parametrize("as_taken", [False, True])
+def test_a_scene_s_labels_lie_on_its_objects(trestles, monkeypatch, as_taken):
+    effects = "augmentation.generator.recolour", "augmentation.generator.add_clutter"
+    for effect in (*effects, "learned.scenes.degrade", "learned.scenes.compress"):
+        monkeypatch.setattr(f"wiry_detector.training.{effect}", lambda image, *_: image)
+    maker, on_bars = FrameMaker([load_example(image) for image in read_labels(trestles)], {}), []
+    for scene in (maker.make(np.random.default_rng(n), as_taken) for n in range(40)):
+        dark = scene.image.max(axis=2) < 40
+        labelled = np.zeros(scene.shape, bool)
+        for instance in scene.instances:
+            assert instance.label == "trestle"
+            labelled[instance.window] |= instance.coverage > 0
+            on_bars += (scene.image[instance.window].max(2) < 60)[instance.coverage > 250].tolist()
+        assert (dark & ~labelled).mean() < 0.003
+    assert len(on_bars) > 10_000 and np.mean(on_bars) > 0.97
+
+
+def test_a_setting_of_the_released_default_is_refused_by_name(trestles, tmp_path):
+    (tmp_path / "old.yaml").write_text("screen_samples: 900000")
+    options = "--preset", tmp_path / "old.yaml", "-o", tmp_path / "m.npz"
+    assert "screen_samples: is no setting" in refusal("train", trestles, *options)

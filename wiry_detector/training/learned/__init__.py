@@ -1,0 +1,1 @@
+"""Teaching new objects to the shipped filters, without PyTorch."""

@@ -1,0 +1,1 @@
+"""Training the 8-bit networks in floats, without PyTorch."""
