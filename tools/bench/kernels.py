@@ -29,7 +29,7 @@ from wiry_detector.methods.base.engine import DefaultHeights
 from wiry_detector.methods.learned.close_look import SIDE
 from wiry_detector.methods.learned.search import input_shape
 
-FRAME = 480, 640
+FRAME, FILTERS = (480, 640), ("conv", "depthwise")
 SUMS, TOGETHER = 10, 1 + PAIRS_TAPS
 STEP = SUMS * TOGETHER * LANES  # words
 
@@ -58,17 +58,26 @@ def _products(words: np.ndarray, repeats: int) -> None:
     _emit_products((words,), (repeats, len(words)))
 
 
-def peak_multiply_adds() -> float:
-    """A second, of the fastest exact products, with nothing else to do and no cache to miss."""
+@emitted
+def _emit_rewrite(builder: Any, words: Array, repeats: Index, length: Index) -> None:
+    for _ in loop(builder, 0, repeats):
+        for first in loop(builder, 0, length, SUMS * LANES):
+            for n in range(0, SUMS * LANES, LANES):
+                words.store(in_order(builder, builder.not_(words.load(WORDS, first, n))), first, n)
+
+
+@in_place_kernel
+def _rewrite(words: np.ndarray, repeats: int) -> None:
+    _emit_rewrite((words,), (repeats, len(words)))
+
+
+def peaks() -> tuple[float, float]:
+    """Multiply-adds a second, and bytes read and written, with nothing else to do and no cache to
+    miss. The products are the fastest that are exact."""
     words, repeats = aligned_zeros(16 * STEP, np.int32), 4000
-    words[:] = np.arange(len(words))
-    return repeats * words.nbytes / least_seconds(lambda: _products(words, repeats))
-
-
-def peak_bytes() -> float:
-    """Read and written a second, by a copy as large as a typical tensor."""
-    source, target = np.ones((2, 2**17), np.uint8)
-    return 2 * source.nbytes / least_seconds(lambda: np.copyto(target, source))
+    words[:], total = np.arange(len(words)), repeats * words.nbytes
+    products = total / least_seconds(lambda: _products(words, repeats))
+    return products, 2 * total / least_seconds(lambda: _rewrite(words, repeats))
 
 
 def seconds_of(network: Int8Network, rows: int, cols: int) -> float:
@@ -90,7 +99,7 @@ def costs_by_kind(network: Int8Network, rows: int, cols: int) -> dict[str, np.nd
         )
         moved = size[0] * size[1] * graph.channels_read(operation)
         moved += -(-rows // after) * -(-cols // after) * channels
-        kind = operation.kind + f" {operation.size}x{operation.size}" * (operation.size > 1)
+        kind = operation.kind + f" {operation.size}x{operation.size}" * (operation.kind in FILTERS)
         costs[kind] += seconds_of(alone, *size) - call, alone.graph.multiply_adds(*size), moved
     return costs
 
@@ -107,9 +116,9 @@ def main() -> None:
     shape = input_shape(FRAME, cascade.input_pixels, DefaultHeights(0, 0))
     print_title("The kernels, on one thread")
     print(f"{processor()}; {INSTRUCTIONS} kernels")
-    most_products, most_bytes = peak_multiply_adds(), peak_bytes()
+    most_products, most_bytes = peaks()
     report("peak: G multiply-adds a second", most_products / 1e9)
-    report("peak: GB a second, read and written in the cache", most_bytes / 1e9)
+    report("peak: GB a second, read and written", most_bytes / 1e9)
 
     frame, plane = np.ones((*FRAME, 3), np.uint8), np.zeros((*shape, PLANE), np.uint8)
     resizer = Resizer(FRAME, plane)

@@ -30,7 +30,7 @@ from wiry_detector.kernels.int8.tiles import CONV_HEADER, DEPTHWISE_ROWS, N_CONS
 
 SLACK_ROWS, SLACK = 1, 128
 VECTOR = LANES * PLANE  # bytes
-CACHED_BYTES = 16384  # of a conv's input, which every plane of its result reads again
+CACHED_BYTES = 8192  # of a conv's input, which every plane of its result reads again
 
 
 class Arrays(NamedTuple):

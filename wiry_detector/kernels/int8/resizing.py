@@ -12,6 +12,7 @@ from wiry_detector.kernels.int8.instructions import (
     I32,
     LANES,
     WORDS,
+    call,
     filled,
     pick,
     pick_in_blocks,
@@ -72,17 +73,25 @@ def _emit_resize(
     rows: Index,
     cols: Index,
 ) -> None:
+    """For each row, `down` has two source rows and their weights. For each column, `left` has the
+    first of two source pixels, in bytes, and `across` their weights."""
+
     def shifted(words: Any, bits: int) -> Any:
         return builder.lshr(words, filled(WORDS, bits))
+
+    def sources(y: Index) -> list[Array]:
+        return [image.after(down.index(y * 4, n) * length) for n in range(2)]
 
     length = image_cols * 3
     lines = copies, copies.after(length + 8)  # which, unlike the image, may be read past their end
     for y in loop(builder, 0, rows):
-        for n, line in enumerate(lines):
-            source = image.after(down.index(y * 4, n) * length)
+        for line, source in zip(lines, sources(y), strict=True):
             cgutils.raw_memcpy(builder, line.data, source.data, length.value, 1)
         shares = [broadcast(builder, WORDS, down.item(y * 4, 2 + n)) for n in range(2)]
+        coming = sources((y + 1).at_most(rows - 1))
         for x in loop(builder, 0, cols, LANES):
+            for line in coming:  # a new frame is in no near cache
+                _prefetch(builder, line.after(left.index(x)))
             weights, results = across.load(WORDS, x), []
             for first in (0, 2):
                 starts = [left.index(x, n) for n in range(LANES) if n % 4 - first in (0, 1)]
@@ -97,6 +106,11 @@ def _emit_resize(
                     results.append(shifted(total, 2))
             pixels = builder.bitcast(saturate(builder, results), WORDS)
             plane.store(builder.or_(pixels, filled(WORDS, -1 << 24)), (y * cols + x) * PLANE)
+
+
+def _prefetch(builder: Any, pixels: Array) -> None:
+    options = map(I32, (0, 3, 1))  # to read, into the nearest cache, data
+    call(builder, "llvm.prefetch.p0i8", ir.VoidType(), pixels.data, *options)
 
 
 def _in_every_block(word: int) -> list[int]:
