@@ -18,7 +18,7 @@ SHIPPED = [
 # An entry of None makes Python take a package for absent.
 HIDE_THE_COMMAND_LINE = """
 import sys
-absent = "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags torch typer zstandard"
+absent = "PIL av jinja2 lz4 matplotlib mcap pycocotools pydantic rich rosbags typer zstandard"
 sys.modules |= dict.fromkeys(absent.split())
 """
 # Prints where the package was found, and what it can load from there.

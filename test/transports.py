@@ -3,7 +3,6 @@
 import gzip
 import struct
 from functools import cache
-from itertools import groupby
 
 import av
 import cv2
@@ -77,23 +76,6 @@ def zstd(pixels, stamp=START, compress=gzip.compress):
     raw = image(pixels, stamp)
     layout = struct.pack("<IIBII", raw.height, raw.width, 0, raw.step, len(raw.encoding))
     return packet("zstd", layout + raw.encoding.encode() + compress(pixels.tobytes()), stamp)
-
-
-def rvl(pixels):
-    """The size, and the pixels."""
-    runs = [(known, list(run)) for known, run in groupby(pixels.ravel().tolist(), bool)]
-    runs = [(False, [])] * runs[0][0] + runs + [(True, [])] * (not runs[-1][0])
-    numbers, previous, digits = [], 0, ""
-    for known, run in runs:
-        numbers.append(len(run))
-        for value in run * known:
-            numbers.append(2 * abs(value - previous) - (value < previous))
-            previous = value
-    for number in numbers:
-        *low, top = map(int, reversed(f"{number:o}"))
-        digits += "".join(f"{digit + 8:x}" for digit in low) + str(top)
-    words = [int(digits[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(digits), 8)]
-    return struct.pack(f"<{2 + len(words)}I", *pixels.shape[::-1], *words)
 
 
 COLOUR, DEPTH = "/device_0/sensor_1/Color_0", "/device_0/sensor_0/Depth_0"

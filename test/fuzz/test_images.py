@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from test.fuzz.damage import cases, corrupt_bytes, hypothesis, st
-from test.transports import rvl
+from test.rvl import rvl
 from wiry_detector.detector import bgr_frame
 from wiry_detector.errors import InputError
 from wiry_detector.io import messages

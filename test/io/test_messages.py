@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from test.transports import rvl
+from test.rvl import rvl
 from wiry_detector.errors import InputError
 from wiry_detector.io.messages import decode_depth, decode_image
 

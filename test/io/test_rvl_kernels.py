@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from test.transports import rvl
+from test.rvl import rvl
 from wiry_detector.errors import InputError
 from wiry_detector.io.rvl import decode_rvl
 

@@ -1,5 +1,7 @@
 """A camera's other topics, as plain objects with the fields of ROS messages."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from types import SimpleNamespace as Fields
 
 import numpy as np
@@ -7,6 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from wiry_detector.perception.geometry import CameraRig
 from wiry_detector.perception.settings import PerceptionSettings
+
+# Makes real messages: a robot has only rclpy's, and a workstation only rosbags'.
+_FACTORY = "ros.conversions" if find_spec("rclpy") else "io.recordings.mcap_writer"
+new = import_module(f"wiry_detector.{_FACTORY}").new
 
 K = np.array([[500.0, 0, 319.5], [0, 510, 239.5], [0, 0, 1]])
 OPTICAL = (-0.5, 0.5, -0.5, 0.5)

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
+from test.perception.messages import new
 from test.perception.stage import detection
 from tools.render.drive import CAMERA_HEIGHT, SMALL_CAMERA, Drive, blocks, framework, robot_pose
 from tools.render.room import Pose
-from wiry_detector.io.recordings.mcap_writer import new
 from wiry_detector.perception.depth import DepthImage
 from wiry_detector.perception.mount import Mount
 from wiry_detector.perception.objects import ObjectState

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from test.perception.messages import new
 from tools.render.drive import Drive, framework, robot_pose
 from tools.render.room import Pose
-from wiry_detector.io.recordings.mcap_writer import new
 from wiry_detector.perception.output_messages import OUTPUTS
 
 SEAT = framework()
@@ -50,6 +50,6 @@ def test_instances_give_each_detection_s_id_and_never_wrap_to_the_background():
     result = Drive([SEAT.at(0, -0.5), SEAT.at(0, 0.5)]).step(-2.4)
     tracked = [replace(one, id=id_) for one, id_ in zip(result.tracked, (300, 2**16), strict=True)]
     image = message("instances", replace(result, tracked=tracked))
-    ids = image.data.view("<u2").reshape(image.height, image.width)
+    ids = np.frombuffer(image.data, "<u2").reshape(image.height, image.width)
     assert image.encoding == "mono16"
     assert np.array_equal(ids, 300 * tracked[0].detection.mask + tracked[1].detection.mask)

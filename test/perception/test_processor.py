@@ -8,21 +8,20 @@ import cv2
 import numpy as np
 import pytest
 
+from test.perception.messages import new
 from test.perception.stage import detection
-from tools import bags
 from tools.render.drive import robot_pose
 from tools.render.room import Pose
 from wiry_detector import Detector
 from wiry_detector.detections import Detections
 from wiry_detector.io.clip import Clip
-from wiry_detector.io.recordings.mcap_writer import McapWriter, new
 from wiry_detector.perception.camera import Camera
 from wiry_detector.perception.frame import CameraFrame
 from wiry_detector.perception.geometry import FrameGeometry
 from wiry_detector.perception.memory import ObjectMemory
 from wiry_detector.perception.mount import Mount
 from wiry_detector.perception.obstacles import NO_POINTS
-from wiry_detector.perception.output_messages import OUTPUTS
+from wiry_detector.perception.output_messages import OUTPUTS, image_message
 from wiry_detector.perception.processor import FrameProcessor
 from wiry_detector.perception.settings import NodeSettings
 
@@ -43,25 +42,21 @@ def processor():
     return FrameProcessor(Detector.load("ladder"), NodeSettings())
 
 
-def serialised(result, path):
+def serialised(result):
     """The bytes of every output's message."""
-    mcap = McapWriter(path)
-    for name, topic in OUTPUTS.items():
-        mcap.add(name, topic.build(new, result, HEADER), 0)
-    mcap.close()
-    return path.read_bytes()
+    return pickle.dumps([topic.build(new, result, HEADER) for topic in OUTPUTS.values()])
 
 
-def test_building_messages_twice_gives_the_same_and_changes_nothing(processor, tmp_path):
+def test_building_messages_twice_gives_the_same_and_changes_nothing(processor):
     undisturbed = FrameProcessor(processor.detector, processor.settings)
     for index in range(5):
         result, expected = (
             one.process(frame_at(0.4 * index), OUTPUTS) for one in (processor, undisturbed)
         )
         before = pickle.dumps((result, HEADER))
-        first, second = (serialised(result, tmp_path / "out.mcap") for _ in range(2))
+        first, second = (serialised(result) for _ in range(2))
         assert first == second and pickle.dumps((result, HEADER)) == before
-    assert first == serialised(expected, tmp_path / "out.mcap")
+    assert first == serialised(expected)
     assert result.tracked[0].confirmed and len(result.obstacles) and result.clearing is not None
 
 
@@ -84,7 +79,7 @@ def test_an_uncalibrated_frame_has_no_clouds_or_markers(processor):
 def test_a_message_from_a_sideways_camera_is_answered_in_its_own_pixels(processor):
     upright = processor.process(frame_at(1.0)).detections.mask()
     processor.settings = replace(processor.settings, rotation=90)
-    message = bags.image(cv2.rotate(IMAGE, cv2.ROTATE_90_COUNTERCLOCKWISE), 0)
+    message = image_message(new, cv2.rotate(IMAGE, cv2.ROTATE_90_COUNTERCLOCKWISE), HEADER)
     sideways = processor.process(frame_at(2.0, message, None)).detections.mask()
     assert upright.any() and np.array_equal(sideways, np.rot90(upright))
 

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from test.transports import packet, rvl
+from test.rvl import rvl
+from test.transports import packet
 from tools.bags import START, Message, camera_info, compressed, image, write_bag
 from wiry_detector.errors import InputError
 from wiry_detector.io.recordings.mcap_writer import new

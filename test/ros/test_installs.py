@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from test.checkout import ROOT, USE_SHIPPED_FILES, build_workspace
+from test.checkout import HIDE_THE_COMMAND_LINE, ROOT, USE_SHIPPED_FILES, build_workspace
 from test.ros.robot import LADDER
 
 
@@ -21,6 +21,12 @@ def test_a_colcon_install_has_its_executables_and_finds_its_files(tmp_path, flag
     command = [sys.executable, "-c", USE_SHIPPED_FILES]
     location, label = subprocess.check_output(command, cwd=tmp_path, env=env, text=True).split()
     assert location.startswith(str(tmp_path)) and label == "ladder"
+
+
+def test_the_tests_that_colcon_runs_import_only_a_robot_s_packages():
+    collect = f"{HIDE_THE_COMMAND_LINE}import pytest; sys.exit(pytest.main(['--co', '-q']))"
+    done = subprocess.run([sys.executable, "-c", collect], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0 and "test/perception" in done.stdout, done.stdout[-3000:]
 
 
 def test_the_node_works_with_numpy_2_from_pip_over_its_ros(start):
