@@ -10,10 +10,10 @@ TEST_PATH := $(CURDIR)$(if $(COVERAGE),:$(CURDIR)/tools/quick_coverage)
 CORE_TESTS := --ignore test/ros --ignore test/sam --ignore test/fuzz/test_models.py
 
 BENCHES := $(addprefix bench-,accuracy false-boxes rendered speed kernels node replay detect)
-STUDIES := $(addprefix study-,ablation accuracy approach carrying cold-start constellation \
+STUDIES := $(addprefix study-,ablation accuracy approach cameras carrying cold-start constellation \
 	crossing evaluation few-labels footage improvement long-replay meshes objects overload parts patrol \
 	picture-health real-files recordings sam scorer soak thesis training)
-NEED_ROS := bench-node study-cold-start study-objects study-overload study-soak
+NEED_ROS := bench-node study-cameras study-cold-start study-objects study-overload study-soak
 
 .PHONY: demo test lint test-core test-ros test-bounds test-sam fuzz bench venv clip picture
 .PHONY: coverage test-arm test-installs test-oldest test-newest

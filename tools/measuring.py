@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,6 +72,13 @@ def _run(*command: object) -> str:
     if done.returncode:
         sys.exit(done.stderr.strip() or f"{done.args} ended with {done.returncode}")
     return done.stdout
+
+
+def paced(rate: float, n_steps: int) -> Iterator[int]:
+    start = time.monotonic()
+    for step in range(n_steps):
+        time.sleep(max(start + (step + 1) / rate - time.monotonic(), 0))
+        yield step
 
 
 def checkerboard(square: int) -> np.ndarray:

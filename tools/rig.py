@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.srv import SetParameters
@@ -102,6 +103,16 @@ class NodeProcess:
     @property
     def log(self) -> str:
         return os.pread(self._log.fileno(), 10**7, 0).decode(errors="replace")
+
+    @property
+    def cpu_seconds(self) -> float:
+        """Of all its threads."""
+        return sum(psutil.Process(self.process.pid).cpu_times()[:2])
+
+    @property
+    def megabytes(self) -> float:
+        """Resident."""
+        return psutil.Process(self.process.pid).memory_info().rss / 1e6
 
     @property
     def shared_memory(self) -> set[Path]:

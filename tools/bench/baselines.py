@@ -2,7 +2,7 @@
 
 import statistics
 import sys
-from time import perf_counter
+from time import perf_counter, process_time
 
 import cv2
 import numpy as np
@@ -33,14 +33,16 @@ class OpenVinoNetwork:
         self._request = core.compile_model(model, "CPU", options).create_infer_request()
         self._input = self._request.get_input_tensor().data
         self._seconds: list[float] = []
+        self.cpu_seconds = 0.0
 
     def run(self, frame: np.ndarray) -> list[np.ndarray]:
         """The outputs, which hold until the next run."""
         size = self._input.shape[:1:-1]
         self._input[:] = cv2.dnn.blobFromImage(frame, 1 / 255, size, swapRB=True)
-        start = perf_counter()
+        start, cpu_start = perf_counter(), process_time()
         outputs = self._request.infer(share_outputs=True)
         self._seconds.append(perf_counter() - start)
+        self.cpu_seconds += process_time() - cpu_start
         return list(outputs.values())
 
     @property

@@ -1,119 +1,92 @@
-"""Times the real node over DDS: its start, delay and memory. Run it on an idle machine."""
+"""Times the real node over DDS: its start, delay, CPU time and memory. Run it on an idle machine."""
 
 import argparse
 import gc
-import os
+import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
-import psutil
-import rclpy
-from sensor_msgs.msg import CameraInfo, Image
-from vision_msgs.msg import Detection2DArray
 
 from tools.bench import MODELS, load_detector, print_title, processor
-from tools.measuring import report
-from tools.rig import NodeProcess, Peer, header_at, wait_for
+from tools.measuring import paced, report
+from tools.rig import NodeProcess
+from tools.stream import FRAMES, Stream, start_ros
 from wiry_detector import Detector
-from wiry_detector.io.clip import Clip
-from wiry_detector.perception.camera import Camera
-from wiry_detector.perception.time_sync import seconds
-from wiry_detector.ros.clip_player import info_message
-from wiry_detector.ros.conversions import image_message
-from wiry_detector.ros.transform_listener import LATCHED
-from wiry_detector.util.resources import resource
 
 RATE, TURN = 30.0, 20
-CLIP = Clip()
-FRAMES = list(CLIP.frames())
+BASELINE = "yolo26n-seg-320-int8"
+CASES = {
+    "Images only": {},
+    "With obstacles and clearing": {"obstacles": True},
+    "With depth too": {"obstacles": True, "depth": True},
+}
 
 
-def paced(rate: float, indices: range) -> Iterator[int]:
-    start = time.monotonic()
-    for count, index in enumerate(indices, 1):
-        time.sleep(max(start + count / rate - time.monotonic(), 0))
-        yield index % len(FRAMES)
-
-
-def detector_times(detector: Detector, rate: float, indices: range) -> list[float]:
+def detector_times(detector: Detector, rate: float, indices: Sequence[int]) -> list[float]:
     """Milliseconds, with the pauses of a camera between frames, as the node has them."""
     times = []
-    for index in paced(rate, indices):
+    for step in paced(rate, len(indices)):
         start = time.monotonic()
-        detector.detect(FRAMES[index].image)
+        detector.detect(FRAMES[indices[step]].image)
         times.append(1000 * (time.monotonic() - start))
     return times
 
 
-class Stream(Peer):
-    """Publishes the clip, and keeps the milliseconds until each answer is heard."""
+@contextmanager
+def baseline(python: str) -> Iterator[Callable[[int], float]]:
+    """Gives the CPU seconds of its network for so many frames."""
+    command = [python, "-m", "tools.bench.paced_baseline", BASELINE, str(RATE)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
 
-    def __init__(self, node: NodeProcess, with_depth: bool) -> None:
-        super().__init__(node.namespace)
-        self.delays: list[float] = []
-        self.listen("detections", self._on_detections)
-        self._sources = []
-        if with_depth:
-            self.listen("obstacles", lambda _: None)
-            self.listen("clearing", lambda _: None)
-            info = self.create_publisher(CameraInfo, "camera_info", LATCHED)
-            info.publish(info_message(Camera(**CLIP.intrinsics), header_at(0)))
-            self._add_source("depth", [frame.millimetres for frame in FRAMES])
-        self._add_source("image", [frame.image for frame in FRAMES])
-        self.figures()
+        def cpu_seconds(n_frames: int) -> float:
+            print(n_frames, file=run.stdin, flush=True)
+            if not (line := run.stdout.readline()):
+                raise SystemExit(1)  # It has said why.
+            return float(line)
 
-    def play(self, rate: float, indices: range) -> None:
-        for index in paced(rate, indices):
-            header = header_at(time.monotonic())
-            for publisher, messages in self._sources:
-                messages[index].header = header
-                publisher.publish(messages[index])
-
-    def _add_source(self, topic: str, images: list[np.ndarray]) -> None:
-        publisher = self.create_publisher(Image, topic, 5)
-        wait_for(publisher.get_subscription_count, "the node to subscribe")
-        self._sources.append((publisher, [image_message(one, header_at(0)) for one in images]))
-
-    def _on_detections(self, array: Detection2DArray) -> None:
-        self.delays.append(1000 * (time.monotonic() - seconds(array.header.stamp)))
+        cpu_seconds(3)
+        yield cpu_seconds
 
 
-def steady_state(detector: Detector, n_turns: int, with_depth: bool) -> None:
-    print("With depth, obstacles and clearing" if with_depth else "Images only")
-    own = []
-    detector.detect(FRAMES[0].image)
-    start = time.monotonic()
-    with NodeProcess(model=MODELS, camera_height=CLIP.camera_height) as node:
+def steady_state(
+    detector: Detector, network: Callable[[int], float], n_turns: int, **inputs: bool
+) -> None:
+    own, node_cpu, network_cpu, start = [], 0.0, 0.0, time.monotonic()
+    with NodeProcess(model=MODELS) as node:
         node.wait_until_ready()
         report("  seconds until ready", time.monotonic() - start)
-        with Stream(node, with_depth) as stream:
+        with Stream(node, **inputs) as stream:
+            detector_times(detector, RATE, stream.play(RATE, 3))
+            stream.reset()
             gc.freeze()
-            # They take turns, so that both meet the same moods of the machine.
-            for first in range(0, n_turns * TURN, TURN):
-                stream.play(RATE, range(first, first + TURN))
-                own += detector_times(detector, RATE, range(first, first + TURN))
-        memory = psutil.Process(node.process.pid).memory_info().rss / 1e6
-        start = time.monotonic()
+            # They take turns, so that all meet the same moods of the machine.
+            for _ in range(n_turns):
+                before = node.cpu_seconds
+                indices = stream.play(RATE, TURN)
+                time.sleep(1 / RATE)
+                node_cpu += node.cpu_seconds - before
+                own += detector_times(detector, RATE, indices)
+                network_cpu += network(TURN)
+        memory, start = node.megabytes, time.monotonic()
     report("  seconds from Ctrl-C to exit", time.monotonic() - start)
-    report("  frames answered, %", 100 * len(stream.delays) / len(own))
+    report("  frames answered, %", stream.answered())
     report("  the detector alone, median ms", np.median(own))
     report("  the detector alone, 99th percentile ms", np.percentile(own, 99))
-    report("  publish to detection, median ms", np.median(stream.delays))
-    report("  99th percentile ms", np.percentile(stream.delays, 99))
+    report("  publish to detection, median ms", stream.percentile(50))
+    report("  99th percentile ms", stream.percentile(99))
+    per_frame = node_cpu / len(stream.delays[""])
+    report("  the whole node, CPU ms a frame", 1000 * per_frame)
+    report(f"  over that of {BASELINE}'s network alone", per_frame * len(own) / network_cpu)
     report("  resident MB", memory)
-
-
-def start_ros(large_segments: bool = True) -> None:
-    if large_segments:
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(resource("config", "fastdds.xml"))
-    rclpy.init()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=400)
     parser.add_argument("--default-dds", action="store_true", help="without config/fastdds.xml")
+    parser.add_argument("--python", default=".venv/bin/python", help="one that has OpenVINO")
     options = parser.parse_args()
     detector = load_detector()
     start_ros(large_segments=not options.default_dds)
@@ -122,8 +95,10 @@ def main() -> None:
         node.wait_until_ready()
     print_title("The node")
     print(f"{processor()}; the built-in clip at {RATE:.0f} Hz")
-    for with_depth in (False, True):
-        steady_state(detector, max(options.images // TURN, 1), with_depth)
+    with baseline(options.python) as network:
+        for title, inputs in CASES.items():
+            print(title)
+            steady_state(detector, network, max(options.images // TURN, 1), **inputs)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,10 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
-from tools.bench.node import FRAMES, Stream, detector_times, start_ros
+from tools.bench.node import detector_times
 from tools.measuring import report
 from tools.rig import NodeProcess, model_copies
+from tools.stream import FRAMES, Stream, start_ros
 from wiry_detector import Detector
 
 
@@ -18,10 +19,10 @@ def overload(models: list[str]) -> None:
     n_frames = round(15 * rate)
     with NodeProcess(model=models) as node:
         node.wait_until_ready()
-        with Stream(node, with_depth=False) as stream:
-            stream.play(rate, range(n_frames))
+        with Stream(node) as stream:
+            stream.play(rate, n_frames)
             n_skipped = int(stream.figures()["frames skipped"])
-    delays = np.array(stream.delays)
+    delays = np.array(stream.delays[""])
     work = 1000 * (n_frames / rate) / len(delays)
     print(f"Overload: {n_frames} frames at {rate:.0f} Hz, {own:.0f} ms of detection each")
     report("  a frame's work in the node, mean ms", work)
