@@ -1,4 +1,4 @@
-"""Plays the built-in clip to the real node, as one camera or several would, and times the answers."""
+"""Plays the built-in clip to the real node, as one camera or several, and times the answers."""
 
 import os
 import time
@@ -89,7 +89,7 @@ class Stream(Peer):
         strides: Mapping[str, int] | None = None,
         tf_stride: int = 1,
     ) -> list[int]:
-        """A camera publishes at every so many steps, or with 0 never. Returns the clip's indices."""
+        """A camera publishes at every so many steps, or with 0 never. Gives the clip's indices."""
         indices = []
         for _ in paced(rate, n_steps):
             step, now = next(self._steps), time.monotonic()

@@ -216,13 +216,13 @@ def test_depth_in_the_wrong_unit_is_refused_until_it_is_scaled():
 @pytest.mark.parametrize("pixels", [None, 0, 65535, np.zeros((0, 0))])
 def test_dropped_or_empty_depth_is_missing_and_reported(pixels):
     rig = Rig(MOUNTING)
-    assert not rig.see(100).depth_missing
+    assert rig.see(100) and Problem.NO_DEPTH not in rig.problems
     rig.add("depth", depth_message(101))
-    assert not rig.see(101).depth_missing
+    assert rig.see(101).depth is not None
     if pixels is not None:
         rig.add("depth", depth_message(101.1, millimetres=pixels))
     geometry = rig.see(101.1)
-    assert geometry.depth is None and geometry.depth_missing and Problem.NO_DEPTH in rig.problems
+    assert geometry.depth is None and Problem.NO_DEPTH in rig.problems
 
 
 def test_depth_is_paired_by_the_nearest_stamp_of_this_pass():

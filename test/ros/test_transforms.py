@@ -39,7 +39,7 @@ def test_depth_and_odometry_that_follow_the_detections_still_complete_the_frame(
     waiting = live.wait({"depth", "pose"}, math.inf)
     assert next(waiting) == math.inf
     early = live.gather()
-    assert early.pose is None and early.depth_missing and not list(waiting)
+    assert early.pose is early.depth is None and not list(waiting)
     whole = live.gather()
     assert whole.pose.base[0, 3] == pytest.approx(1.2) and whole.depth and not live.problems
 

@@ -1,4 +1,4 @@
-"""Times the real node over DDS: its start, delay, CPU time and memory. Run it on an idle machine."""
+"""Times the real node over DDS: start, delay, CPU time and memory. Run it on an idle machine."""
 
 import argparse
 import gc

@@ -1,4 +1,7 @@
-"""Several cameras on the real node, and what max_rate and ~/enable save. Run it on an idle machine."""
+"""Several cameras on the real node, and what max_rate and ~/enable save.
+
+Run it on an idle machine.
+"""
 
 import argparse
 import math
@@ -148,9 +151,7 @@ def passing(n_drives: int) -> None:
     print("A rendered ladder passes from the front camera to the left one, without depth")
     drives = [pass_a_ladder(photos[i], rng) for i in rng.permutation(len(photos))[:n_drives]]
     for ids, n_objects in drives:
-        print(
-            f"  ids {', '.join(f'{name} {sorted(ids[name])}' for name in ids)}; objects: {n_objects}"
-        )
+        print(f"  ids front {sorted(ids['front'])}, left {sorted(ids['left'])}; {n_objects} there")
     whole = [n == 1 == len(ids["front"]) and ids["front"] == ids["left"] for ids, n in drives]
     report(f"  of {n_drives} drives, those with one object and one id", sum(whole))
 

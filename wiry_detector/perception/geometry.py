@@ -41,8 +41,6 @@ class FrameGeometry:
     pose: RobotPose | None = None
     pose_problem: Problem | None = None
     """Why there is no pose."""
-    depth_missing: bool = False
-    """The camera has depth, but this frame has none."""
     axes: np.ndarray | None = None
     """4x4, from the optical axes to `frame_id`. None if they are the same."""
     scan: np.ndarray | None = None
@@ -139,7 +137,7 @@ class CameraRig:
         frames = self._frames.find(frame_id, calibration.baseline(frame_id), stamp, settings)
         axes = None if frames.is_optical else frames.axes
         level = Mount.from_angles(None, turn=settings.rotation)
-        unplaced = FrameGeometry(camera, level, None, frame_id, None, None, bool(self.depths), axes)
+        unplaced = FrameGeometry(camera, level, None, frame_id, None, None, axes)
         clock_agrees = live_clock_agrees if self._live else recorded_clock_agrees
         if not clock_agrees(stamp, arrived, self.transforms.latest_stamp(frame_id), report):
             return replace(unplaced, pose_problem=Problem.WRONG_CLOCK)
@@ -165,9 +163,8 @@ class CameraRig:
             mount = self._floor.mount(mount, stamp, image, camera, depth, pose)
             if mount.height is None:
                 report(Problem.NO_FLOOR, f"'{frames.base}' may be above it; {_FLOOR_REMEDY}")
-        missing = unplaced.depth_missing and depth is None
         return FrameGeometry(
-            camera, mount or level, depth, frame_id, pose, pose_problem, missing, axes, scan, base
+            camera, mount or level, depth, frame_id, pose, pose_problem, axes, scan, base
         )
 
     def _frame_id(self, header: Any) -> str:

@@ -83,6 +83,8 @@ class PictureHealth:
 
     def is_frozen(self, box: PixelBox) -> bool:
         """Whether a detection in this box is of an earlier moment."""
+        if not self._frozen.any():
+            return False
         rows, columns = self._overlaps(box)
         return bool(rows @ self._frozen @ columns > 0.5)
 

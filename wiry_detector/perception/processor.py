@@ -11,9 +11,10 @@ from wiry_detector.io.messages import decode_image
 from wiry_detector.perception.absence import Look
 from wiry_detector.perception.frame import CameraFrame, CloudFrame, FrameResult, TrackedDetection
 from wiry_detector.perception.geometry import FrameGeometry
+from wiry_detector.perception.key_frames import MIN_SECONDS_APART, KeyFrames
 from wiry_detector.perception.memory import ObjectMemory
 from wiry_detector.perception.objects import ObjectEvent
-from wiry_detector.perception.picture_health import PictureMonitor
+from wiry_detector.perception.picture_health import PictureHealth, PictureMonitor
 from wiry_detector.perception.range_fusion import estimate_range
 from wiry_detector.perception.ranging import sight
 from wiry_detector.perception.robot_memory import Reference, RobotMemory
@@ -35,8 +36,13 @@ class FrameInProgress:
     unfiltered: Detections
     found: Detections
     """Those that count as evidence."""
+    is_quick: bool
+    """Whether it follows the last so closely that it may be answered without being ranged."""
     tracks: Sequence[Track] = ()
     """One for each of `found`."""
+    is_key: bool = True
+    carried: list[TrackedDetection] | None = None
+    """Its answer, with the positions of the last key frames, if those suffice."""
 
 
 class FrameProcessor:
@@ -45,13 +51,16 @@ class FrameProcessor:
     The processors of a robot's cameras share a `robot`, and may share a detector.
     """
 
+    _health: PictureHealth
+    """Of the last key frame."""
+
     def __init__(
         self, detector: Detector, settings: NodeSettings, robot: RobotMemory | None = None
     ) -> None:
         self.detector, self.settings, self.robot = detector, settings, robot or RobotMemory()
         self.memory = self.robot.anchored
-        self._monitor, self._clock = PictureMonitor(), ForwardClock()
-        self._placed_at = -np.inf
+        self._monitor, self._clock, self._keys = PictureMonitor(), ForwardClock(), KeyFrames()
+        self._placed_at = self._stamp = -np.inf
         self._tracker, self._unplaced = BoxTracker(self.memory.ids), ObjectMemory(self.memory.ids)
 
     def forget_tracks(self) -> None:
@@ -72,13 +81,17 @@ class FrameProcessor:
     def begin(self, image: np.ndarray, stamp: float) -> FrameInProgress:
         unfiltered, least = self._search(image), self.settings.search_score
         found = one_label_each([one for one in unfiltered if one.score >= least])
-        return FrameInProgress(image, stamp, unfiltered, Detections(found, unfiltered.frame_shape))
+        is_quick, self._stamp = 0 < stamp - self._stamp < MIN_SECONDS_APART, stamp
+        evidence = Detections(found, unfiltered.frame_shape)
+        return FrameInProgress(image, stamp, unfiltered, evidence, is_quick)
 
     def track(self, frame: FrameInProgress, geometry: FrameGeometry | None) -> None:
-        """Later frames may be tracked before this one is finished."""
+        """Needs no depth. Later frames may be tracked before this one is finished."""
         self._clock.advance(frame.stamp)
         self._tracker.follow_camera(geometry)
         frame.tracks = self._tracker.update(frame.found, self._clock, self.settings)
+        frame.is_key = self._keys.choose(frame.stamp, frame.tracks)
+        frame.carried = self._carried(frame, geometry)
 
     def finish(
         self,
@@ -89,7 +102,11 @@ class FrameProcessor:
     ) -> FrameResult:
         """Computes clouds and the scan only if in `outputs`, and after calling `on_tracked`."""
         settings, image, pose = self.settings, frame.image, geometry and geometry.pose
-        health = self._monitor.update(image, frame.stamp, pose.camera if pose else None)
+        tracked = frame.carried if frame.carried is not None else self._carried(frame, geometry)
+        is_key = frame.is_key or tracked is None
+        if is_key:
+            self._health = self._monitor.update(image, frame.stamp, pose.camera if pose else None)
+        health = self._health
         # Silence stops a blind robot, where a cloud would tell it that nothing else is there.
         blind, reference = bool(health.fault and health.blind), self._reference(geometry)
         admitted = self.robot.admits(settings.camera, frame.stamp, reference, blind)
@@ -100,12 +117,14 @@ class FrameProcessor:
             memory = self._memory_for(reference, viewpoint)
             labels, heights = self.detector.labels, settings.search_heights
             look = Look(image, geometry, viewpoint, health, labels, heights, settings.camera)
-            tracked, events = self._remember(memory, frame, look)
             cloud_frame = CloudFrame.of_camera(geometry, viewpoint)
-        else:
+            if is_key:
+                ranged, events = self._remember(memory, frame, look)
+                tracked = ranged if tracked is None else tracked
+        elif geometry and admitted:
+            cloud_frame = CloudFrame(*memory.odometer.fixed_frame())
+        if tracked is None:
             tracked = self.unremembered(frame, geometry)
-            if geometry and admitted:
-                cloud_frame = CloudFrame(*memory.odometer.fixed_frame())
         if on_tracked:
             on_tracked(tracked)
 
@@ -132,11 +151,10 @@ class FrameProcessor:
     ) -> list[TrackedDetection]:
         """A tracked frame's detections, with the positions that it alone gives."""
         tracked = []
-        for one, track in zip(frame.found, frame.tracks, strict=True):
-            if one.score >= self.settings.min_score:
-                seen = geometry and sight(one, frame.image, geometry, Viewpoint())
-                position = seen.position(estimate_range([seen.view], one.label)) if seen else None
-                tracked.append(_tracked(one, track, position))
+        for one, track in self._reported(frame):
+            seen = geometry and sight(one, frame.image, geometry, Viewpoint())
+            position = seen.position(estimate_range([seen.view], one.label)) if seen else None
+            tracked.append(_tracked(one, track, position))
         return tracked
 
     def detect(self, image: np.ndarray) -> Detections:
@@ -177,12 +195,26 @@ class FrameProcessor:
         pairs = list(zip(sightings, frame.tracks, strict=True))
         live = [pair for pair in pairs if not look.health.is_frozen(pair[0].detection.box)]
         events = memory.update(frame.stamp, look, live, self.settings)
-        tracked = [
-            _tracked(one.detection, track, one.position(memory.estimate(one, track.id)))
-            for one, track in pairs
-            if one.detection.score >= self.settings.min_score
-        ]
+        positions = {track: one.position(memory.estimate(one, track.id)) for one, track in pairs}
+        self._keys.keep(frame.stamp, look.geometry.pose, positions)
+        for track in frame.tracks:
+            track.latest_gain = 0.0
+        tracked = [_tracked(one, track, positions[track]) for one, track in self._reported(frame)]
         return tracked, events
+
+    def _carried(
+        self, frame: FrameInProgress, geometry: FrameGeometry | None
+    ) -> list[TrackedDetection] | None:
+        if not (frame.is_quick and geometry):
+            return None
+        reported = self._reported(frame)
+        if (positions := self._keys.carry(frame.stamp, geometry, reported)) is None:
+            return None
+        return [_tracked(*pair, at) for pair, at in zip(reported, positions, strict=True)]
+
+    def _reported(self, frame: FrameInProgress) -> list[tuple[Detection, Track]]:
+        pairs = zip(frame.found, frame.tracks, strict=True)
+        return [pair for pair in pairs if pair[0].score >= self.settings.min_score]
 
 
 def _tracked(detection: Detection, track: Track, position: np.ndarray | None) -> TrackedDetection:

@@ -64,6 +64,7 @@ class Track:
     support: float = 0.0
     """The evidence of only those boxes that could be a new obstacle's."""
     latest_gain: float = 0.0
+    """Since the memory last took it."""
     confirmed: bool = False
     """Whether its evidence has ever sufficed, or it has shown a remembered object."""
 
@@ -78,7 +79,7 @@ class Track:
             min(max(before + gain, 0.0), 1.3 * _CONFIRMING)
             for before in (self.evidence, self.support)
         )
-        self.latest_gain = max(gain, 0.0)
+        self.latest_gain += max(gain, 0.0)
         self.confirmed |= self.evidence >= _CONFIRMING
 
     def discount_latest(self) -> None:
@@ -88,9 +89,9 @@ class Track:
         self.support = min(self.support, self.latest_gain)
 
     def predict(self, now: float) -> np.ndarray:
-        box = self.box.copy()
-        box[:2] += self.velocity * min(now - self.seen_at, _MAX_PASSING)
-        return box
+        (x, y, *size), (dx, dy) = self.box.tolist(), self.velocity.tolist()
+        elapsed = min(now - self.seen_at, _MAX_PASSING)
+        return np.array([x + dx * elapsed, y + dy * elapsed, *size])
 
     def correct(self, box: np.ndarray, now: float, passing: bool) -> None:
         elapsed, predicted = now - self.seen_at, self.predict(now)
@@ -105,11 +106,12 @@ class Track:
 
     def is_passing(self, other: "Track", now: float) -> bool:
         """Whether the two overlap, and move so that they will soon part."""
-        mine, theirs = self.predict(now), other.predict(now)
-        reach = (mine[2:] + theirs[2:]) / 2
-        overlap = (np.abs(mine[:2] - theirs[:2]) < reach).all()
-        parting = (np.abs(self.velocity - other.velocity) * _MAX_PASSING > 2 * reach).any()
-        return bool(overlap and parting)
+        (x, y, width, height), theirs = self.predict(now).tolist(), other.predict(now).tolist()
+        across, down = (width + theirs[2]) / 2, (height + theirs[3]) / 2
+        if abs(x - theirs[0]) >= across or abs(y - theirs[1]) >= down:
+            return False
+        dx, dy = (self.velocity - other.velocity).tolist()
+        return abs(dx) * _MAX_PASSING > 2 * across or abs(dy) * _MAX_PASSING > 2 * down
 
 
 class BoxTracker:
@@ -228,4 +230,4 @@ def _is_renamed(one: Detection, other: Detection) -> bool:
 def _relative_box(detection: Detection) -> np.ndarray:
     x, y, width, height = detection.box
     box = np.array([x + width / 2, y + height / 2, max(width, 1), max(height, 1)])
-    return box / np.hypot(*detection.frame_shape)
+    return box / math.hypot(*detection.frame_shape)

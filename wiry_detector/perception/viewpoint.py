@@ -9,6 +9,7 @@ from wiry_detector.perception.geometry import FrameGeometry
 from wiry_detector.perception.mount import Mount
 from wiry_detector.perception.odometry import RobotPose
 from wiry_detector.perception.problems import Problem
+from wiry_detector.perception.transforms import inverse
 
 # The share of the distance travelled by which odometry is taken to be wrong.
 DRIFT = 0.025
@@ -77,7 +78,7 @@ class Odometer:
         # After a reset the robot is where it was; after a bag has looped, the objects are.
         reset = last and pose.epoch != last.epoch and pose.jump is not Problem.TIME_JUMP
         if last and (reset or pose.fixed_frame != last.fixed_frame):
-            self._correction = self._correction @ last.base @ np.linalg.inv(pose.base)
+            self._correction = self._correction @ last.base @ inverse(pose.base)
         self._last, base = pose, self._correction @ pose.base
         change = (base - self._milestone).tolist()
         step = math.hypot(change[0][3], change[1][3])
@@ -93,7 +94,7 @@ class Odometer:
 
     def fixed_frame(self) -> tuple[str, np.ndarray]:
         """Its name, and the 4x4 from the memory's frame to it."""
-        return self._last.fixed_frame if self._last else "", np.linalg.inv(self._correction)
+        return self._last.fixed_frame if self._last else "", inverse(self._correction)
 
 
 def transformed(points: np.ndarray, pose: np.ndarray) -> np.ndarray:

@@ -24,20 +24,21 @@ class LiveGeometry:
     ) -> None:
         self._inputs, self._rig, self._header = inputs, inputs.rig, header
         self._image, self._settings, self._arrived = image, settings, arrived
-        self._needs_depth = needs_depth
+        self.needs_depth = needs_depth
         self.due: Collection[str] = ()
         """Which of "depth", "mount" and "pose" may yet come."""
         self.problems: dict[Problem, object] = {}
 
     def wait(self, parts: set[str], deadline: float) -> Iterator[float]:
         """Yields the deadline for as long as one of these parts is due."""
+        self._inputs.read(own=self.needs_depth)
         while True:
-            self._inputs.read()
             due = self._rig.due(self._header, self._settings)
-            self.due = [part for part in due if part != "depth" or self._uses_depth]
+            self.due = [part for part in due if part != "depth" or self.uses_depth]
             if parts.isdisjoint(self.due) or time.monotonic() >= deadline:
                 return
             yield deadline
+            self._inputs.read()
 
     def gather(self) -> FrameGeometry | None:
         """What is known now."""
@@ -48,9 +49,9 @@ class LiveGeometry:
             self._arrived,
             self._settings,
             self.problems.__setitem__,
-            self._uses_depth,
+            self.uses_depth,
         )
 
     @property
-    def _uses_depth(self) -> bool:
-        return self._needs_depth and self._rig.depths.flowing
+    def uses_depth(self) -> bool:
+        return self.needs_depth and self._rig.depths.flowing

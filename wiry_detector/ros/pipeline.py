@@ -57,12 +57,13 @@ class Pipeline:
         self._newest: _Arrival | None = None
         self._waiting: dict[Iterator[float], float] = {}
         """The steps that are left of each begun frame, oldest first, and how long they wait."""
-        self._is_tracked = True
-        """False while the last frame waits to be tracked, which must be done in order."""
+        self._is_answered = True
+        """False while the last frame waits for its detections' distances."""
+        self._had_pose = False
 
     @property
     def is_ready(self) -> bool:
-        return self._newest is not None and self._is_tracked
+        return self._newest is not None and self._is_answered
 
     @property
     def is_waiting(self) -> bool:
@@ -110,7 +111,7 @@ class Pipeline:
     def drop_frames(self) -> None:
         for _ in range(len(self._waiting) + (self._newest is not None)):
             self._diagnostics.count("skipped")
-        self._newest, self._waiting, self._is_tracked = None, {}, True
+        self._newest, self._waiting, self._is_answered = None, {}, True
 
     def _advance(self, steps: Iterator[float]) -> None:
         self._waiting.setdefault(steps, 0.0)
@@ -128,43 +129,55 @@ class Pipeline:
 
     def _process(self, arrival: _Arrival) -> Iterator[float]:
         """A frame's steps. Whenever it must wait, it yields the time at which it will go on."""
-        processor, settings, header = (
+        processor, header, earlier = (
             self.processor,
-            self.processor.settings,
             arrival.message.header,
+            list(self._waiting)[:-1],
         )
-        publish, latency = partial(self._publishers.publish, camera=settings.camera), None
+        settings, latency, geometry = processor.settings, None, None
+        publish = partial(self._publishers.publish, camera=settings.camera)
 
-        def publish_detections(tracked: list[TrackedDetection]) -> None:
+        def answer(tracked: list[TrackedDetection]) -> None:
             nonlocal latency
             if latency is None:
                 publish("detections", partial(detections_message, new, tracked, geometry, header))
                 latency = time.monotonic() - arrival.steady_time
 
-        wanted = [name for name in OUTPUTS if self._publishers.wanted(name, settings.camera)]
-        image, earlier = decode_image(arrival.message), list(self._waiting)[:-1]
-        frame = processor.begin(image, seconds(header.stamp) or arrival.steady_time)
-        needs_depth = bool(frame.found) or not all(OUTPUTS[name].per_camera for name in wanted)
-        live = LiveGeometry(self.inputs, header, image, settings, arrival.ros_time, needs_depth)
-        if not frame.found:
-            geometry = None
-            publish_detections([])
-        timeout = _DETECTION_TIMEOUT if frame.found else 0.0
-        for deadline in live.wait({"depth", "mount"}, time.monotonic() + timeout):
-            self._is_tracked = False
-            yield deadline
-            self._is_tracked = True
-        geometry = live.gather()
-        processor.track(frame, geometry)
+        def wait_to_answer(parts: set[str]) -> Iterator[float]:
+            timeout = _DETECTION_TIMEOUT if latency is None else 0.0
+            for deadline in live.wait(parts, time.monotonic() + timeout):
+                self._is_answered = False
+                yield deadline
+                self._is_answered = True
 
-        if (geometry and live.due) or not self._waiting.keys().isdisjoint(earlier):
-            publish_detections(processor.unremembered(frame, geometry))
+        image = decode_image(arrival.message)
+        frame = processor.begin(image, seconds(header.stamp) or arrival.steady_time)
+        if not frame.found:
+            answer([])
+        # A frame that may be answered from the last key frame looks at depth only afterwards.
+        hasty = frame.is_quick and self._had_pose
+        live = LiveGeometry(self.inputs, header, image, settings, arrival.ros_time, not hasty)
+        yield from wait_to_answer({"depth", "mount"})
+        processor.track(frame, geometry := live.gather())
+        self._had_pose = bool(geometry and geometry.pose)
+        if frame.carried is not None:
+            answer(frame.carried)
+        if hasty and (frame.is_key or frame.carried is None):
+            live.needs_depth = True
+            yield from wait_to_answer({"depth"})
+            geometry = live.gather() if live.uses_depth or geometry is None else geometry
+
+        must_wait = (geometry and live.due) or not self._waiting.keys().isdisjoint(earlier)
+        if latency is None and (must_wait or geometry is None):
+            answer(processor.unremembered(frame, geometry))
+        if must_wait:
             deadline = time.monotonic() + _CLOUD_TIMEOUT
             while not self._waiting.keys().isdisjoint(earlier):
                 yield deadline
             yield from live.wait({"depth", "mount", "pose"}, deadline)
             geometry = live.gather()
-        result = processor.finish(frame, geometry, wanted, publish_detections)
+        wanted = [name for name in OUTPUTS if self._publishers.wanted(name, settings.camera)]
+        result = processor.finish(frame, geometry, wanted, answer)
         for name in wanted:
             if name != "detections":
                 publish(name, partial(OUTPUTS[name].build, new, result, header))

@@ -100,10 +100,11 @@ class CameraSubscriptions:
         self.depth.match(reliability)
         self.image.match(reliability)
 
-    def read(self) -> None:
-        """Hands the rig all that has arrived but the images."""
+    def read(self, own: bool = True) -> None:
+        """Hands the rig what has come of tf and scans, and of its `own` depth and calibration."""
         self._read_robot()
-        self._read_own()
+        if own:
+            self._read_own()
 
     def report_silence(self, report: ReportProblem) -> None:
         if time.monotonic() - self._opened < _SECONDS_OF_SILENCE:
