@@ -34,7 +34,7 @@ def test_depth_and_odometry_that_follow_the_detections_still_complete_the_frame(
 
     arrive(10)
     stamps = iter([10.1, 10.2])
-    inputs = SimpleNamespace(rig=rig, read=lambda: arrive(next(stamps)))
+    inputs = SimpleNamespace(rig=rig, read=lambda own=True: arrive(next(stamps)))
     live = LiveGeometry(inputs, header(10.2), GREY, PerceptionSettings(), 10.2, needs_depth=True)
     waiting = live.wait({"depth", "pose"}, math.inf)
     assert next(waiting) == math.inf

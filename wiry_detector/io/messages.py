@@ -14,6 +14,8 @@ from wiry_detector.errors import InputError
 from wiry_detector.io.rvl import decode_rvl
 from wiry_detector.util.limits import MAX_PIXELS
 
+# In either ROS, only these first bytes change while a camera repeats its calibration.
+STAMP_BYTES = 12
 # ROS names a mosaic by its top-left 2x2 block, OpenCV by the block one pixel in.
 _BAYER = {
     "bayer_rggb": cv2.COLOR_BayerBG2BGR,

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from wiry_detector.errors import InputError
@@ -24,6 +24,7 @@ class Calibration:
     """A CameraInfo message, read only when needed."""
 
     info: Any
+    _cameras: dict[bool, Camera] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def frame_id(self) -> str:
@@ -34,7 +35,9 @@ class Calibration:
         return self.info.p[3] != 0 and self.info.p[0] > 0
 
     def camera(self, shape: tuple[int, ...], rectified: bool) -> Camera:
-        return Camera.from_info(self.info, rectified).fitted(shape)
+        if rectified not in self._cameras:
+            self._cameras[rectified] = Camera.from_info(self.info, rectified)
+        return self._cameras[rectified].fitted(shape)
 
     def metres_from(self, frame_id: str, transforms: TransformBuffer, stamp: float) -> float:
         """How far its camera is from an image's: 0 for the same, NaN if tf does not tell."""

@@ -6,6 +6,7 @@ Nothing here changes any state. Every number is made a built-in type on the way.
 import math
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -231,6 +232,14 @@ def _scan(new: MessageFactory, found: scan.Scan | None, header: Any) -> Any:
     )
 
 
+@cache
+def _point_fields(new: MessageFactory) -> list[Any]:
+    return [
+        new("sensor_msgs/PointField", name=name, offset=4 * index, datatype=_FLOAT32, count=1)
+        for index, name in enumerate("xyz")
+    ]
+
+
 def _cloud(
     new: MessageFactory, points: np.ndarray | None, frame: CloudFrame | None, header: Any
 ) -> Any:
@@ -241,10 +250,7 @@ def _cloud(
         header=cloud_header(new, header, frame),
         height=1,
         width=len(points),
-        fields=[
-            new("sensor_msgs/PointField", name=name, offset=4 * index, datatype=_FLOAT32, count=1)
-            for index, name in enumerate("xyz")
-        ],
+        fields=_point_fields(new),
         point_step=12,
         row_step=12 * len(points),
         data=_octets(points.astype("<f4")),

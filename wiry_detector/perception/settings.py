@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from wiry_detector.detector import height_range
@@ -168,12 +169,12 @@ class NodeSettings(PerceptionSettings):
     def search_heights(self) -> tuple[float, float] | None:
         return self.heights if any(self.heights) else None
 
-    @property
+    @cached_property
     def neutral_score(self) -> float:
         """A detection counts for an obstacle above this score: 0.4 by default."""
         return expit(log_odds(min(max(self.min_score, 0.2), 0.95)) - 0.4)
 
-    @property
+    @cached_property
     def search_score(self) -> float:
         """Down to this score, a detection still shows that a place is taken: 0.25 by default."""
         return min(expit(log_odds(self.neutral_score) - 0.7), self.min_score)

@@ -181,7 +181,7 @@ class Pipeline:
         for name in wanted:
             if name != "detections":
                 publish(name, partial(OUTPUTS[name].build, new, result, header))
-        if result.cloud_frame is not None:
+        if "markers" in wanted and result.cloud_frame is not None:
             self._publishers.marker_header = cloud_header(new, header, result.cloud_frame)
         for problem, cause in live.problems.items():
             self._diagnostics.report(problem, cause)

@@ -7,10 +7,11 @@ from typing import Any
 
 from rclpy.node import Node, TopicEndpointInfo
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
 
-from wiry_detector.io.messages import republishing
+from wiry_detector.io.messages import STAMP_BYTES, republishing
 from wiry_detector.perception.geometry import CameraRig
 from wiry_detector.perception.problems import Problem, ReportProblem
 from wiry_detector.perception.settings import NodeSettings
@@ -83,8 +84,8 @@ class CameraSubscriptions:
         depth = self.depth.topic.removesuffix("/compressedDepth").removesuffix("/compressed")
         beside = f"{depth.rpartition('/')[0]}/camera_info"
         self._info_beside_depth = AdaptiveSubscription(node, beside, INFO_TYPES)
-        self._companions = (
-            *(("depth", self.depth), ("camera_info", self._info)),
+        self._infos = (
+            ("camera_info", self._info),
             *(("depth_camera_info", one) for one in (self._depth_info, self._info_beside_depth)),
         )
 
@@ -118,12 +119,14 @@ class CameraSubscriptions:
 
     def close(self) -> None:
         self._opened = math.inf
-        for subscription in (self.image, *(one for _, one in self._companions)):
+        for subscription in (self.image, self.depth, *(one for _, one in self._infos)):
             subscription.close()
 
     def _read_own(self) -> None:
-        for name, subscription in self._companions:
-            for message, _ in subscription.take():
+        for message, _ in self.depth.take():
+            self.rig.add("depth", message)
+        for name, subscription in self._infos:
+            for message in subscription.take_changed():
                 self.rig.add(name, message)
 
 
@@ -143,9 +146,16 @@ class AdaptiveSubscription:
         self.subscription: Subscription | None = None
         self._profile: tuple[type, bool, bool] | None = None
         self._publishers: list[TopicEndpointInfo] = []
+        self._matched, self._content = (0.0, 0, ""), b""
 
     def match(self, reliability: str = "auto") -> None:
         """Subscribes, or subscribes anew if the publishers have changed."""
+        # To ask for the publishers' profiles takes long, and they are known to suit if data flows.
+        n_publishers = self._node.count_publishers(self.topic)
+        before, self._matched = self._matched, (time.monotonic(), n_publishers, reliability)
+        unchanged = self._profile and before[1:] == self._matched[1:]
+        if unchanged and (self.last_arrival > before[0] or not (n_publishers or self._publishers)):
+            return
         self._publishers = self._node.get_publishers_info_by_topic(self.topic)
         usable = [one for one in self._publishers if one.topic_type in self._types]
         if usable:
@@ -169,6 +179,13 @@ class AdaptiveSubscription:
             for taken in polling.take(self.subscription, raw):
                 self.last_arrival = time.monotonic()
                 yield taken
+
+    def take_changed(self) -> Iterator[Any]:
+        """Only the messages that differ from the last in more than their stamps."""
+        for data, _ in self.take(raw=True):
+            if (content := data[STAMP_BYTES:]) != self._content and self._profile:
+                self._content = content
+                yield deserialize_message(data, self._profile[0])
 
     def close(self) -> None:
         if self.subscription is not None:

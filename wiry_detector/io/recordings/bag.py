@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wiry_detector.errors import InputError
-from wiry_detector.io.messages import decode_image, video_codec
+from wiry_detector.io.messages import STAMP_BYTES, decode_image, video_codec
 from wiry_detector.io.recordings import message_types
 from wiry_detector.io.recordings.message_kinds import CAMERA_INFO, ENCODINGS
 from wiry_detector.io.recordings.recording import AuxiliaryMessage, Frame, Recording, Topics
@@ -21,8 +21,6 @@ from wiry_detector.io.transform_topics import common_name
 
 # A recorder subscribes to its topics one by one, so a latched message can follow the first frames.
 _START_UP = 5 * 10**9
-# In either ROS, only these first bytes change while a camera repeats its calibration.
-_STAMP_BYTES = 12
 
 
 class _Input(NamedTuple):
@@ -84,7 +82,7 @@ class Bag(Recording):
                 yield stored
                 continue
             if self._known[stored.topic].kind == CAMERA_INFO:
-                calibration = bytes(stored.data[_STAMP_BYTES:])
+                calibration = bytes(stored.data[STAMP_BYTES:])
                 if calibrations.get(stored.topic) == calibration:
                     continue
                 calibrations[stored.topic] = calibration
