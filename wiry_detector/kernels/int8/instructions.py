@@ -89,8 +89,7 @@ def add_products(builder: Any, sums: Any, *factors: tuple[Any, Any]) -> Any:
     pixels, weights = (builder.bitcast(one, SHORTS) for one in factors[0])
     even = builder.mul(builder.and_(pixels, filled(SHORTS, 255)), _low_half(builder, weights))
     odd = builder.mul(builder.lshr(pixels, filled(SHORTS, 8)), _high_half(builder, weights))
-    halves = builder.bitcast(builder.add(even, odd), WORDS)
-    return builder.add(sums, builder.add(_low_half(builder, halves), _high_half(builder, halves)))
+    return builder.add(sums, short_products(builder, builder.add(even, odd), filled(SHORTS, 1)))
 
 
 def add_tap_products(builder: Any, sums: Any, pixels: Any, weights: Any) -> Any:
@@ -106,11 +105,14 @@ def add_tap_products(builder: Any, sums: Any, pixels: Any, weights: Any) -> Any:
 
 def short_products(builder: Any, left: Any, right: Any) -> Any:
     """For each word, the dot product of two pairs of int16."""
+    shorts = [builder.bitcast(one, SHORTS) for one in (left, right)]
     if LANES > 4:
         name = "llvm.x86.avx2.pmadd.wd" if LANES == 8 else "llvm.x86.avx512.pmaddw.d.512"
-        return call(builder, name, WORDS, *(builder.bitcast(one, SHORTS) for one in (left, right)))
-    low = builder.mul(_low_half(builder, left), _low_half(builder, right))
-    return builder.add(low, builder.mul(_high_half(builder, left), _high_half(builder, right)))
+        return call(builder, name, WORDS, *shorts)
+    # LLVM knows this pattern as one instruction of SSE2, or three of NEON.
+    products = builder.mul(*(builder.sext(one, ir.VectorType(I32, SHORTS.count)) for one in shorts))
+    even, odd = (pick(builder, products, products, range(n, SHORTS.count, 2)) for n in (0, 1))
+    return builder.add(even, odd)
 
 
 def saturate(builder: Any, vectors: list[Any]) -> Any:
