@@ -14,7 +14,7 @@ def main(folder: Path) -> None:
     short = write_bag(folder / "short", clip_messages(N_SHORT))
     long = write_bag(folder / "long", clip_messages(10 * N_SHORT))
     os.sync()
-    command(short, "-o", folder / "out.mcap")  # fills the kernel cache
+    cost("detect", short, "-o", folder / "out.mcap")  # fills the kernel cache
     for suffix in ("json", "mp4", "mcap"):
         few, many = (cost("detect", bag, "-o", folder / f"out.{suffix}") for bag in (short, long))
         report(f"to {suffix}, {10 * N_SHORT} frames: frames a second", 10 * N_SHORT / many.seconds)
