@@ -14,6 +14,7 @@ from wiry_detector.datasets.coco import CocoWriter
 from wiry_detector.evaluation.timing import load_frames, time_in_turn
 from wiry_detector.io.recordings.opening import open_recording
 from wiry_detector.io.recordings.recording import Topics
+from wiry_detector.methods.model_file import CLASS_NAMES
 
 LABELS = json.loads(Path(__file__).with_name("site_labels.json").read_text())
 SITE_CLASSES = ("seat", "table")
@@ -50,11 +51,12 @@ def errors(model: Path | str, folder: Path) -> tuple[int, int]:
 def report_old_classes(model: Path) -> None:
     for name in OLD_SETS:
         labelled = LabelledSet.stored(f"{name}/annotations.json", None)
-        old, new = (Detector.load(one, min_score=LOWEST_SCORE) for one in ("indoor", model))
-        before, after = labelled.run(old), labelled.run(new)
-        for label in filter(labelled.count, old.labels):
-            change = after(label)["ap50"] - before(label)["ap50"]
-            report(f"  {name}, {label}: change of AP50", change)
+        labels, figures = list(filter(labelled.count, CLASS_NAMES)), []
+        for one in ("indoor", model):
+            scorer = labelled.run(Detector.load(one, min_score=LOWEST_SCORE))
+            figures.append([scorer(label)["ap50"] for label in labels])
+        for label, before, after in zip(labels, *figures, strict=True):
+            report(f"  {name}, {label}: change of AP50", after - before)
 
 
 def site() -> None:
