@@ -42,9 +42,10 @@ from wiry_detector.training.networks.quantisation import (
 
 RATE = 8e-3
 REHEARSED = 480  # cells of each level in a shard's batch
-REHEARSAL_WEIGHT = 8.0  # against the site
+REHEARSAL_WEIGHT = 4.0  # against the site
 CHECKED_SHARE = 0.12  # of the stored cells are not rehearsed, and show what is forgotten
 SCENE_SHARE = 0.3  # of the scenes that new classes would get
+AS_TAKEN_SHARE = 0.5  # of those are whole frames
 SURE = 0.0  # the logit from which a cell stands for an object
 N_NEW_CELLS = 256  # of each level join the stored ones
 
@@ -95,7 +96,7 @@ def improve(
     """`labels` are those of its classes that the examples label."""
     levels = _searched_levels(cascade)
     halves = {level: rehearsal.split_head(cascade.heads[level]) for level in levels}
-    scenes = _site_scenes(context, cascade, halves, FrameMaker(examples, assets), bool(assets))
+    scenes = _site_scenes(context, cascade, halves, FrameMaker(examples, assets))
     starts = {level: pointwise for level, (_, pointwise) in halves.items()}
     inputs, classes = {level: one.input for level, one in starts.items()}, cascade.classes
     taught, earlier = ({n: dequantise(one) for n, one in starts.items()} for _ in range(2))
@@ -157,14 +158,13 @@ def _site_scenes(
     cascade: LearnedCascade,
     halves: Mapping[int, tuple[Int8Network, Int8Network]],
     maker: FrameMaker,
-    has_assets: bool,
 ) -> list[EncodedScene]:
     """With the features that the changing layers read."""
     scenes = encode_scenes(
         context,
         cascade,
         list(halves),
-        lambda random: maker.make(random, as_taken=not has_assets or random.random() < 0.3),
+        lambda random: maker.make(random, as_taken=random.random() < AS_TAKEN_SHARE),
         round(SCENE_SHARE * context.settings.scenes),
         "site",
     )

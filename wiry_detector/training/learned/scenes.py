@@ -132,11 +132,12 @@ class FrameMaker:
             for one in (one for one in example.cutouts if not one.crowd):
                 cutouts.setdefault(one.label, []).append((one, one.size[1] * input_scale(example)))
         self._groups = [(key, FrameGenerator(own, assets, cutouts)) for key, own in groups.items()]
+        self._is_empty = not (assets or cutouts)
         sizes = np.sqrt([len(own) for own in groups.values()])
         self._shares = sizes / sizes.sum()
 
     def make(self, random: np.random.Generator, as_taken: bool = False) -> TrainingScene:
         unlabelled, generator = self._groups[random.choice(len(self._groups), p=self._shares)]
-        scene = generator.make_view(random) if as_taken else generator.make(random)
+        scene = generator.make_view(random) if as_taken or self._is_empty else generator.make(random)
         scene.unlabelled = unlabelled
         return scene
