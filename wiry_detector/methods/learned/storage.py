@@ -21,6 +21,7 @@ from wiry_detector.methods.learned.model import BINS, LearnedCascade, LearnedMod
 MAX_LEVELS, MAX_CLASSES = 6, 256
 MIN_STRIDE = 4  # of a level, which bounds the memory for votes
 MAX_MULTIPLY_ADDS = 100_000  # for each pixel of a network's input
+USUAL_FIELDS = {"max_gain": 1.0, "precedence": 0}  # where a header has none
 
 
 def pack(model: LearnedModel) -> tuple[Header, Arrays]:
@@ -32,10 +33,10 @@ def pack(model: LearnedModel) -> tuple[Header, Arrays]:
         "labels": model.labels,
         "input_pixels": cascade.input_pixels,
         "levels": len(cascade.heads),
-        "max_gain": cascade.max_gain,
-        "precedence": cascade.precedence,
         "graphs": {name: _graph_fields(network.graph) for name, network in networks.items()},
     }
+    optional = {name: getattr(cascade, name) for name in USUAL_FIELDS}
+    header |= {name: value for name, value in optional.items() if value != USUAL_FIELDS[name]}
     arrays = {
         "thresholds": cascade.thresholds,
         "score_weights": np.array(cascade.weights, float),
@@ -49,6 +50,7 @@ def pack(model: LearnedModel) -> tuple[Header, Arrays]:
 
 
 def unpack(header: Header, arrays: Arrays) -> LearnedModel:
+    header = USUAL_FIELDS | header
     classes, labels = header["classes"], header["labels"]
     for names in (classes, labels):
         require(isinstance(names, list) and all(isinstance(one, str) for one in names), "classes")
@@ -65,8 +67,8 @@ def unpack(header: Header, arrays: Arrays) -> LearnedModel:
         ScoreWeights(*numbers(arrays, "score_weights", (4,), -100, 100).tolist()),
         numbers(arrays, "biases", (len(classes),), -100, 100),
         float(numbers(arrays, "snap", (1,), 0, 1)[0]),
-        float(header.get("max_gain", 1)),
-        whole(header.get("precedence", 0), 0, 10**6, "precedence"),
+        float(header["max_gain"]),
+        whole(header["precedence"], 0, 10**6, "precedence"),
         tuple(arrays[f"head{n}.rehearsal"] for n in range(n_levels) if "head0.rehearsal" in arrays),
         _digest([header["input_pixels"], header["graphs"]["trunk"]], arrays, "trunk."),
     )
