@@ -18,8 +18,10 @@
   <arg name="rviz" default="false" description="Also start rviz, with the first camera's overlay"/>
 
   <group>
-    <let name="first" value="$(eval &quot;'''$(var cameras)'''.split(',')[0].strip('[] ' + chr(34) + chr(39))&quot;)"/>
-    <let name="several" value="$(eval &quot;'$(var first)' != ''&quot;)"/>
+    <!-- set_parameter cannot pass a list on, so [front, left] loses its brackets and quotes. -->
+    <let name="names" value="$(eval &quot;'''$(var cameras) '''.translate(dict.fromkeys([34, 39, 91, 93])).strip()&quot;)"/>
+    <let name="several" value="$(eval &quot;'$(var names)' != ''&quot;)"/>
+    <let name="first" value="$(eval &quot;'$(var names)'.split(',')[0].strip()&quot;)"/>
     <let name="outputs" value="wiry_detector"/>
     <let name="outputs" value="wiry_detector/$(var first)" if="$(var several)"/>
 
@@ -27,7 +29,7 @@
     <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
     <set_parameter name="model" value="$(var model)"/>
     <set_parameter name="max_rate" value="$(var max_rate)"/>
-    <set_parameter name="cameras" value="$(var cameras)" if="$(var several)"/>
+    <set_parameter name="cameras" value="$(var names)" if="$(var several)"/>
     <set_parameter name="image_topic" value="$(var image)"/>
     <set_parameter name="camera_info_topic" value="$(var camera_info)"/>
     <set_parameter name="depth_topic" value="$(var depth)"/>

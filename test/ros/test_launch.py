@@ -35,17 +35,17 @@ def launch(env, tmp_path):
         process.wait(30)
         print(log.read_text())
 
-    def start(line, namespace="/", ranged=True):
+    def start(line, namespace="/", ranged=True, topic="detections"):
         output = stack.enter_context(log.open("w"))
         options = {"stdout": output, "stderr": output, "start_new_session": True}
         process = subprocess.Popen(f"exec {line}", shell=True, cwd=tmp_path, env=env, **options)
         stack.callback(stop, process)
         peer = stack.enter_context(Peer(namespace))
-        peer.listen("detections")
+        peer.listen(topic)
 
         def ladders():
             assert process.poll() is None
-            found = [one for array in list(peer.received["detections"]) for one in array.detections]
+            found = [one for array in list(peer.received[topic]) for one in array.detections]
             found = [one for one in found if label(one) == "ladder"]
             return [one for one in found if one.results[0].pose.covariance[0] >= 0 or not ranged]
 
@@ -89,6 +89,20 @@ def test_realsense(launch):
         depth="/camera/camera/depth/image_rect_raw",
     ):
         assert launch("ros2 launch wiry_detector realsense.launch.xml")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "realsense.launch.xml cameras:=front,left max_rate:=5",
+        "detector.launch.xml 'cameras:=[front, left]' image:=image,/camera/left/color/image_raw "
+        "camera_info:=camera_info,/camera/left/color/camera_info",
+    ],
+)
+def test_several_cameras(launch, arguments):
+    topics = {"image": "color/image_raw", "camera_info": "color/camera_info"}
+    with camera(**{name: f"/camera/left/{topic}" for name, topic in topics.items()}):
+        assert launch(f"ros2 launch wiry_detector {arguments}", topic="left/detections")
 
 
 def test_replay(launch, tmp_path):

@@ -1,4 +1,4 @@
-"""Runs the node through bad frames, camera restarts and model changes, and watches its memory."""
+"""Runs the node through bad frames, restarts, pauses and model changes, and watches its memory."""
 
 import argparse
 import itertools
@@ -11,13 +11,16 @@ import rclpy
 from rclpy.node import PublisherEventCallbacks
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
 
 from tools.measuring import report
-from tools.rig import NodeProcess, Peer, header_at
+from tools.rig import NodeProcess, Peer, header_at, odometry
 from wiry_detector.io.clip import Clip
 from wiry_detector.perception.camera import Camera
-from wiry_detector.ros.clip_player import info_message
+from wiry_detector.ros.clip_player import info_message, level_camera_transform
 from wiry_detector.ros.conversions import TOPICS, image_message
+from wiry_detector.ros.transform_listener import LATCHED
 from wiry_detector.util.resources import resource
 
 # The camera restarts after each pass of the clip, as the next of these.
@@ -39,7 +42,9 @@ def play(peer: Peer, clip: Clip, camera: tuple, rate: float) -> None:
     images = peer.create_publisher(kind, "image", qos, event_callbacks=quiet)
     depths = peer.create_publisher(Image, "depth", qos, event_callbacks=quiet)
     infos = peer.create_publisher(CameraInfo, "camera_info", qos, event_callbacks=quiet)
+    poses = peer.create_publisher(TFMessage, "tf", 5, event_callbacks=quiet)
     for index, frame in enumerate(clip.frames()):
+        poses.publish(odometry(100 + index / rate, *clip.poses[index]))
         header, pixels = header_at(100 + index / rate), cv2.resize(frame.image, size)
         if kind is Image:
             message = image_message(pixels, header)
@@ -52,7 +57,7 @@ def play(peer: Peer, clip: Clip, camera: tuple, rate: float) -> None:
         depths.publish(image_message(frame.millimetres, header))
         images.publish(message)
         time.sleep(1 / rate)
-    for publisher in (images, depths, infos):
+    for publisher in (images, depths, infos, poses):
         peer.destroy_publisher(publisher)
 
 
@@ -63,14 +68,18 @@ def main() -> None:
     options = parser.parse_args()
     clip, memory = Clip(), []
     rclpy.init()
-    with NodeProcess(camera_height=clip.camera_height) as node, Peer(node.namespace) as peer:
+    with NodeProcess() as node, Peer(node.namespace) as peer:
         for name in TOPICS:
             peer.listen(name, lambda _: None)
+        mounting = peer.create_publisher(TFMessage, "tf_static", LATCHED)
+        mounting.publish(level_camera_transform(clip.camera_height))
         node.wait_until_ready()
         process, start = psutil.Process(node.process.pid), time.monotonic()
         for camera, model in zip(itertools.cycle(CAMERAS), itertools.cycle(MODELS)):
             if peer.set("model", model).successful == (model == "missing.npz"):
                 raise SystemExit(f"the wrong answer to model {model}:\n{node.log}")
+            for enabled in (False, True):
+                peer.call(SetBool, "enable", data=enabled)
             play(peer, clip, camera, options.rate)
             # Without the pages of files: the system may reclaim those, which would hide a leak.
             pages = process.memory_info()
@@ -87,7 +96,7 @@ def main() -> None:
     print("private MB:", *(f"{megabytes:.0f}" for _, megabytes in memory))
     first_minute = max(megabytes for at, megabytes in memory if at <= 60)
     report("most private MB in the first minute", first_minute)
-    later = max(megabytes for at, megabytes in memory if at > 60)
+    later = max(megabytes for at, megabytes in memory if at > min(60, memory[-1][0] / 2))
     report("growth of the most after it, MB", later - first_minute)
 
 

@@ -203,7 +203,8 @@ class AdaptiveSubscription:
             if video := _VIDEO_TYPES.get(min(foreign)):
                 return f"{facts} of {video[0]} video ({min(foreign)}): {republishing(video[1])}"
             return f"{facts} of {', '.join(sorted(foreign))}, not of {' or '.join(self._types)}"
-        if self._profile and self._profile[1] and any(map(_is_best_effort, self._publishers)):
+        profile = self._profile  # which the frames' thread may change meanwhile
+        if profile and profile[1] and any(map(_is_best_effort, self._publishers)):
             return (
                 f"{facts} with best-effort reliability, which a reliable subscription cannot "
                 "receive: set the parameter reliability to auto"
