@@ -4,7 +4,6 @@ Shared by the demo, the tests and the benchmarks. The caller runs rclpy.init().
 """
 
 import json
-import math
 import os
 import shutil
 import signal
@@ -23,7 +22,6 @@ from typing import Any
 import numpy as np
 import psutil
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import TransformStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -33,7 +31,7 @@ from rclpy.time import Time
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
-from wiry_detector.ros.clip_player import OPTICAL_FRAME
+from wiry_detector.ros.clip_player import OPTICAL_FRAME, odometry_transform
 from wiry_detector.ros.conversions import TOPICS
 
 # Enough for a first compilation on a busy machine.
@@ -54,10 +52,7 @@ def header_at(seconds: float, frame_id: str = OPTICAL_FRAME) -> Header:
 
 
 def odometry(seconds: float, x: float = 0.0, y: float = 0.0, yaw: float = 0.0) -> TFMessage:
-    pose = TransformStamped(header=header_at(seconds, "odom"), child_frame_id="base_footprint")
-    shift, turn = pose.transform.translation, pose.transform.rotation
-    shift.x, shift.y, turn.z, turn.w = x, y, math.sin(yaw / 2), math.cos(yaw / 2)
-    return TFMessage(transforms=[pose])
+    return odometry_transform(header_at(seconds), x, y, yaw)
 
 
 def cloud_points(message: Any) -> np.ndarray:

@@ -7,6 +7,7 @@ import argparse
 import math
 import time
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -21,6 +22,7 @@ from tools.rig import NodeProcess, Peer, header_at, odometry, wait_for
 from tools.settings import data
 from tools.stream import Stream, start_ros
 from tools.studies.scenes import random_ladder
+from wiry_detector.methods.base.boxes import iou
 from wiry_detector.perception.camera import Camera
 from wiry_detector.ros.clip_player import info_message, level_camera_transform
 from wiry_detector.ros.conversions import image_message
@@ -115,8 +117,8 @@ class PassingRobot(Peer):
         return answers[0].detections
 
 
-def pass_a_ladder(photo: Path, rng: np.random.Generator) -> tuple[dict[str, set[str]], int]:
-    """The ladder's ids in each camera once it is an object, and how many objects stand there."""
+def pass_a_ladder(photo: Path, rng: np.random.Generator) -> tuple[dict[str, set[str]], list[str]]:
+    """The ladder's ids in each camera once it is an object, and the objects that stand there."""
     room = Room(cv2.imread(str(photo)), 7.0, floor_boards(rng.uniform(90, 180, 3), rng), LENS)
     ladder, heading, ids = random_ladder(rng), -math.pi / 4, {name: set() for name in YAWS}
     cos, sin = math.cos(heading), math.sin(heading)
@@ -132,28 +134,38 @@ def pass_a_ladder(photo: Path, rng: np.random.Generator) -> tuple[dict[str, set[
                     found = robot.show(
                         name, stamp, with_sensor_noise(room.render(pose, props).image, rng)
                     )
-                    left, _, width, height = room.box_of(ladder, pose) if props else (0,) * 4
-                    objects = robot.received["objects"][0].detections
-                    places = [(one.id, one.bbox.center.position) for one in objects]
-                    there = [id_ for id_, at in places if math.hypot(at.x, at.y) < 1]
-                    ids[name] |= {
-                        one.id
-                        for one in found
-                        if there
-                        and left < one.bbox.center.position.x < left + width
-                        and one.bbox.size_y > 0.6 * height
-                    }
-    return ids, len(there)
+                    there = _labels_at_the_origin(robot.received["objects"][0].detections)
+                    if props and there and (best := _best(found, room.box_of(ladder, pose))):
+                        ids[name].add(best.id)
+    return ids, there
+
+
+def _labels_at_the_origin(objects: list) -> list[str]:
+    """Within a metre."""
+    places = [(one.results[0].hypothesis.class_id, one.bbox.center.position) for one in objects]
+    return [label for label, at in places if math.hypot(at.x, at.y) < 1]
+
+
+def _best(found: list, box: list[float]) -> Any:
+    """The detection that overlaps the box most, if by half."""
+
+    def overlap(one: Any) -> float:
+        centre = np.array([one.bbox.center.position.x, one.bbox.center.position.y])
+        half = np.array([one.bbox.size_x, one.bbox.size_y]) / 2
+        return iou(np.r_[centre - half, centre + half], np.r_[box[:2], np.add(box[:2], box[2:])])
+
+    return max((one for one in found if overlap(one) > 0.5), key=overlap, default=None)
 
 
 def passing(n_drives: int) -> None:
     rng, photos = np.random.default_rng(0), sorted(data("rooms/test").iterdir())
     print("A rendered ladder passes from the front camera to the left one, without depth")
-    drives = [pass_a_ladder(photos[i], rng) for i in rng.permutation(len(photos))[:n_drives]]
-    for ids, n_objects in drives:
-        print(f"  ids front {sorted(ids['front'])}, left {sorted(ids['left'])}; {n_objects} there")
-    whole = [n == 1 == len(ids["front"]) and ids["front"] == ids["left"] for ids, n in drives]
-    report(f"  of {n_drives} drives, those with one object and one id", sum(whole))
+    n_whole = 0
+    for index in rng.permutation(len(photos))[:n_drives]:
+        ids, labels = pass_a_ladder(photos[index], rng)
+        print(f"  ids front {sorted(ids['front'])}, left {sorted(ids['left'])}; there: {labels}")
+        n_whole += labels.count("ladder") == len(ids["left"]) == 1 and ids["front"] == ids["left"]
+    report(f"  of {n_drives} drives, those with one ladder and one id", n_whole)
 
 
 def main() -> None:

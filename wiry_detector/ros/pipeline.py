@@ -80,12 +80,8 @@ class Pipeline:
 
     def receive(self) -> None:
         """An image beyond `max_rate` is not even deserialised."""
-        now, rate, count = (
-            time.monotonic(),
-            self.processor.settings.max_rate,
-            self._diagnostics.count,
-        )
-        allowed = self._limit.allows(now, rate)
+        count = self._diagnostics.count
+        allowed = self._limit.allows(time.monotonic(), self.processor.settings.max_rate)
         for message, info in self.inputs.image.take(raw=not allowed):
             self._diagnostics.resolve(Problem.NO_IMAGES)
             count("received")
@@ -129,12 +125,9 @@ class Pipeline:
 
     def _process(self, arrival: _Arrival) -> Iterator[float]:
         """A frame's steps. Whenever it must wait, it yields the time at which it will go on."""
-        processor, header, earlier = (
-            self.processor,
-            arrival.message.header,
-            list(self._waiting)[:-1],
-        )
-        settings, latency, geometry = processor.settings, None, None
+        processor, settings = self.processor, self.processor.settings
+        header, earlier = arrival.message.header, list(self._waiting)[:-1]
+        latency = geometry = None
         publish = partial(self._publishers.publish, camera=settings.camera)
 
         def answer(tracked: list[TrackedDetection]) -> None:
@@ -155,14 +148,14 @@ class Pipeline:
         if not frame.found:
             answer([])
         # A frame that may be answered from the last key frame looks at depth only afterwards.
-        hasty = frame.is_quick and self._had_pose
-        live = LiveGeometry(self.inputs, header, image, settings, arrival.ros_time, not hasty)
+        depth_later = frame.is_quick and self._had_pose
+        live = LiveGeometry(self.inputs, header, image, settings, arrival.ros_time, not depth_later)
         yield from wait_to_answer({"depth", "mount"})
         processor.track(frame, geometry := live.gather())
         self._had_pose = bool(geometry and geometry.pose)
         if frame.carried is not None:
             answer(frame.carried)
-        if hasty and (frame.is_key or frame.carried is None):
+        if depth_later and (frame.is_key or frame.carried is None):
             live.needs_depth = True
             yield from wait_to_answer({"depth"})
             geometry = live.gather() if live.uses_depth or geometry is None else geometry
