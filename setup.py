@@ -60,7 +60,7 @@ setup(
     extras_require={
         "bench": ["onnxruntime", "openvino"],
         "fleet": ["distributed"],
-        "indoor": ["onnx", "torch"],
+        "indoor": ["onnx", "torch>=2.5", "transformers"],
         "sam": ["torch", "transformers>=4.40"],
         "test": ["pytest"],
         "dev": [

@@ -5,9 +5,10 @@ import functools
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from tools.models import carts, ladders, offices, racks, seats, stands, tables
+from tools.models import carts, ladders, offices, racks, seats, stands, tables, wirework
 from tools.settings import data
 from wiry_detector.rendering import distractors
 from wiry_detector.rendering.distractors import build_many
@@ -64,7 +65,10 @@ def _with_company(group: Group, random: np.random.Generator) -> Group:
 def ladder(random: np.random.Generator) -> Group:
     designs = (*ladders.DESIGNS, *[ladders.leaning] * 6)
     mesh = _any(random, designs, library("ladder"), 0.15)
-    if random.random() < 0.1:
+    if random.random() < 0.12:  # leaning sideways, as against a pole or a side wall
+        lean = cv2.Rodrigues(np.array([0, random.normal(0, 0.3), 0]))[0]
+        return _alone("ladder", replace(mesh, triangles=mesh.triangles @ lean).grounded())
+    if random.random() < 0.15:
         (_, depth, height), up = mesh.size, random.uniform(0.1, 0.5)
         place = 0, -depth / 2 * (1 - up) - 0.15, up * height
         return _beside(_alone("ladder", mesh), _any(random, (distractors.figure,)), place)
@@ -120,25 +124,28 @@ def thin(random: np.random.Generator) -> Group:
     return _alone(THIN, _any(random, (distractors.framework, offices.barrier)))
 
 
+def any_shape(random: np.random.Generator) -> Group:
+    return _alone(THIN, _any(random, (*distractors.ALL, *[wirework.wirework] * 8)))
+
+
 def clutter(random: np.random.Generator) -> Group:
     solid = distractors.plant, distractors.pile, distractors.pile, distractors.figure
     return _alone(None, _any(random, (*solid, distractors.railing, *[offices.door_or_window] * 2)))
 
 
 SHARES = {
-    ladder: 0.23,
-    seat: 0.11,
-    seats_at_table: 0.06,
-    table: 0.07,
+    ladder: 0.24,
+    seat: 0.08,
+    stool: 0.08,
+    seats_at_table: 0.05,
+    table: 0.05,
     rack: 0.08,
-    cart: 0.1,
+    cart: 0.09,
     stand: 0.11,
-    thin: 0.06,
-    clutter: 0.18,
+    thin: 0.05,
+    clutter: 0.13,
+    flat_clutter: 0.04,
 }
-LOW_SHARES = {draw: 0.75 * share + 0.25 * (draw is seat) for draw, share in SHARES.items()}
-# Those that are taken for each other.
-CONFUSED_SHARES = {stool: 0.4, ladder: 0.35, stand: 0.1, flat_clutter: 0.15}
 
 
 def any_group(shares: dict, random: np.random.Generator) -> Group:

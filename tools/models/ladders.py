@@ -124,16 +124,17 @@ def household(random: np.random.Generator) -> Mesh:
 def leaning(random: np.random.Generator) -> Mesh:
     """A straight or extending ladder, as against a wall."""
     build = _joinery(random, (0.2, 0.5, 0.25, 0.05))
-    height, half = random.uniform(1.7, 3.4), random.uniform(0.18, 0.25)
+    height, half = random.uniform(1.4, 4.6), random.uniform(0.16, 0.27)
     rail = random.uniform((0.025, 0.05), (0.04, 0.085))
     foot = np.array([half + random.choice((0, 0.06)), -height * random.uniform(0.15, 0.33), 0])
     sides = [Side(foot, np.array([half, 0, height]))]
     if random.random() < 0.3:
         sides.append(Side(foot - (0.03, 0.08, 0), np.array([half - 0.03, -0.08, height])))
-    pitch = random.uniform(0.26, 0.31)
+    pitch, section = random.uniform(0.24, 0.38), oval() if random.random() < 0.25 else SQUARE
+    rung = random.uniform(0.022, (0.05, 0.08))
     for side in sides:
-        side.rails(build, rail, RAILS)
-        side.rungs(build, np.arange(pitch, height - 0.08, pitch), 0.033, STEPS, oval(6))
+        side.rails(build, rail, RAILS, section)
+        side.rungs(build, np.arange(pitch, height - 0.08, pitch), rung, STEPS, oval(6))
     return build.mesh()
 
 

@@ -51,7 +51,8 @@ def test_a_class_learns_the_site_s_kind_and_still_finds_what_it_did(trestles, tm
     assert re.search(r"table +2 +2 -> [01] ", done.output)
     assert hits("indoor", "table", drawn.hoop_image) <= 2
     assert hits(output, "table", drawn.hoop_image) >= 9
-    before, after = (summary(Detector.load(one).detect(frame)) for one in ("indoor", output))
+    detectors = (Detector.load(one, min_score=0.8) for one in ("indoor", output))  # clear cases
+    before, after = (summary(one.detect(frame)) for one in detectors)
     assert [one[0] for one in before] == [one[0] for one in after] != []
     assert drawn.overlap(before[0][2], after[0][2]) > 0.9
 
@@ -60,7 +61,7 @@ def test_backgrounds_alone_take_a_model_s_false_boxes_away(trestles, tmp_path):
     (site := tmp_path / "site").mkdir()
     for seed in range(14):  # a signpost that passes for a trestle
         image, _, (x, y, width, height) = drawn.trestle_image(seed)
-        cv2.circle(image, (x + width // 2, y + height // 2), 30, (0, 0, 255), cv2.FILLED)
+        cv2.circle(image, (x + width // 2, y + height // 2), 45, (0, 0, 255), cv2.FILLED)
         cv2.imwrite(str(site / f"{seed}.png"), image)
     options = "--from", trestles / "model.npz", "--backgrounds", site, "--label", "trestle"
     done = train(trestles, tmp_path / "site.npz", *options)

@@ -2,8 +2,9 @@
 
 from wiry_detector.kernels.int8.graph import PLANE, Graph, Operation
 from wiry_detector.methods.learned.model import BINS
+from wiry_detector.methods.model_file import CLASS_NAMES
 
-CLASSES = ("ladder", "seat", "table", "rack", "cart", "stand")
+CLASSES = CLASS_NAMES
 STRIDES = (8, 16, 32, 64)
 WIDTH = 96
 CLASS_CHANNELS = -(-len(CLASSES) // PLANE) * PLANE

@@ -1,38 +1,49 @@
 """Builds models/indoor.npz. Run it again to resume: whatever its folder holds is not redone."""
 
 import argparse
-import copy
 import logging
-from dataclasses import replace
+import multiprocessing
 from pathlib import Path
 
 import cv2
 import torch
 
-from tools.models.arrangements import CONFUSED_SHARES, LOW_SHARES, SHARES
-from tools.models.indoor import export
+from tools.models.arrangements import SHARES, any_shape
 from tools.models.indoor.architecture import CLASSES
 from tools.models.indoor.close_look_training import new_close_look, train_close_look
 from tools.models.indoor.detector_training import train_detector
 from tools.models.indoor.download import download
+from tools.models.indoor.export import finished_cascade
 from tools.models.indoor.networks import from_picodet
-from tools.models.indoor.optimiser import average_with, halfway_weights
-from tools.models.indoor.photos import read_sets, real_photos, stored_renders
+from tools.models.indoor.optimiser import CORES
+from tools.models.indoor.photos import Photo, read_set, real_photos, stored_renders
 from tools.models.indoor.renders import write_set
+from tools.models.indoor.teacher import trained_teacher
 from tools.settings import ROOT
 from wiry_detector.methods.learned.model import LearnedModel
 from wiry_detector.methods.model_file import write_model
 from wiry_detector.util.atomic import replacing
 
-RENDERS_A_SET = 1000
-# For each set: what it shows, and its share of low views.
-RENDERED_SETS = (*[(SHARES, 0)] * 8, *[(LOW_SHARES, 1)] * 4, *[(CONFUSED_SHARES, 0.4)] * 2)
-CONFUSED_SETS = ("12", "13", "ladder")
-# Steps and learning rate. Each stage starts from the one before, so adding one trains further.
-# The detector's also say how often the confused sets are repeated, and with which of the
-# stage's earlier weights to average its last.
-DETECTOR_STAGES = ((2400, 0.0035, 0, None), (6000, 0.004, 0, "half"), (1400, 0.0025, 6, "start"))
-CLOSE_LOOK_STAGES = ((5000, 0.006),)
+RENDERS_A_SET = 250
+# The seeds of the sets that show the classes, and of those with any shape, for the close look.
+CLASS_SETS, SHAPE_SETS = range(112), range(1000, 1016)
+# Steps, and the learning rate.
+TEACHER, DETECTOR, CLOSE_LOOK = (3000, 0.001), (23_600, 0.004), (16_000, 0.006)
+
+
+def rendered(folder: Path, real: list[Photo], seeds: range, shares: dict) -> list[Photo]:
+    empty = [photo for photo in real if not len(photo.boxes) and photo.complete[1]]
+    # Those that are known to show no table either are all indoors.
+    backgrounds = [photo.path for photo in empty for _ in range(1 + 5 * photo.complete[2])]
+    jobs = [(folder / str(seed), backgrounds, seed, shares) for seed in seeds]
+    with multiprocessing.get_context("fork").Pool(CORES) as pool:
+        return [photo for one in pool.starmap(_rendered_set, jobs, 1) for photo in one]
+
+
+def _rendered_set(folder: Path, backgrounds: list[Path], seed: int, shares: dict) -> list[Photo]:
+    if not (folder / "annotations.json").exists():
+        write_set(folder, backgrounds, RENDERS_A_SET, seed, shares)
+    return read_set(folder, "renders", rendered=True)
 
 
 def main() -> None:
@@ -47,36 +58,25 @@ def main() -> None:
     work = options.work
     weights, gathered = download(work)
     real, validation = real_photos(gathered)
-    empty = [photo.path for photo in real if not len(photo.boxes) and photo.complete[1]]
-    for seed, contents in enumerate(RENDERED_SETS):
-        if not (work / "renders" / str(seed) / "annotations.json").exists():
-            write_set(work / "renders" / str(seed), empty, RENDERS_A_SET, seed, *contents)
-    renders = read_sets(work / "renders")
-    ladders, _ = stored_renders()
-    photos = real + renders + ladders
-    confused = [photo for photo in photos if photo.source in CONFUSED_SETS]
+    renders = rendered(work / "renders", real, CLASS_SETS, SHARES)
+    shapes = rendered(work / "renders", real, SHAPE_SETS, {any_shape: 1})
+    photos = real + renders + stored_renders()[0]
 
-    detector, teacher, close_look = from_picodet(weights), from_picodet(weights), new_close_look()
-    for n, (steps, rate, repeats, averaged) in enumerate(DETECTOR_STAGES):
-        shown, checkpoint = photos + repeats * confused, work / f"detector{n}.pt"
-        start = copy.deepcopy(detector.state_dict())
-        detector = train_detector(detector, teacher, shown, steps, rate, checkpoint)
-        if averaged:
-            average_with(detector, start if averaged == "start" else halfway_weights(checkpoint))
-    for n, stage in enumerate(CLOSE_LOOK_STAGES):
-        close_look = train_close_look(close_look, photos, *stage, work / f"close_look{n}.pt")
+    detector, close_look = from_picodet(weights), new_close_look()
+    teacher = trained_teacher(photos, *TEACHER, work / "teacher.pt")
+    train_detector(detector, teacher, photos, *DETECTOR, work / "detector.pt")
+    train_close_look(close_look, photos + shapes, *CLOSE_LOOK, work / "close_look.pt")
 
-    thresholds = export.first_phase_thresholds(detector, validation + renders[:200])
-    cascade = replace(export.quantised_cascade(detector, close_look, photos), thresholds=thresholds)
+    cascade = finished_cascade(detector, close_look, photos, validation)
     provenance = {
         "starting_weights": "PP-PicoDet-S 320 (Apache-2.0)",
+        "teacher": "DINOv2-small (Apache-2.0)",
         "photos": len(real),
         "renders": len(renders),
         "validation_photos": len(validation),
-        "detector_steps": sum(steps for steps, *_ in DETECTOR_STAGES),
-        "close_look_steps": sum(steps for steps, _ in CLOSE_LOOK_STAGES),
+        "detector_steps": DETECTOR[0],
+        "close_look_steps": CLOSE_LOOK[0],
     }
-    cascade = export.calibrated(cascade, validation)
     with replacing(options.output) as temporary:
         write_model(LearnedModel("indoor", CLASSES, cascade, provenance=provenance), temporary)
 

@@ -6,18 +6,21 @@ import cv2
 import numpy as np
 import torch
 from pycocotools import mask as coco_mask
+from torch import nn
 from torch.nn import functional
 
 from tools.models.indoor import architecture
 from tools.models.indoor.batches import Sampler
 from tools.models.indoor.networks import FloatNetwork, network_input
-from tools.models.indoor.optimiser import optimise
+from tools.models.indoor.optimiser import half_precision, optimise
 from tools.models.indoor.photos import Photo
+from tools.models.indoor.styles import restyled
 from wiry_detector.methods.base import boxes
 from wiry_detector.methods.learned.close_look import SIDE, SMALL_SIDE, load_view, view_of
 from wiry_detector.training.augmentation.camera_effects import degrade
 
-BATCH, RENDER_SHARE = 32, 0.75
+BATCH, USES, RENDER_SHARE = 256, 8, 0.85
+BAR_GAIN = 1.6
 MISS_SHARE = 0.15  # of boxes that are put anywhere
 
 
@@ -64,7 +67,7 @@ def _views(photo: Photo, side: int, random: np.random.Generator) -> list[tuple]:
         mask = cv2.resize(mask[y0:y1, x0:x1] * 255, (side, side), interpolation=cv2.INTER_AREA)
         if random.random() < 0.5:
             pixels, mask = pixels[:, ::-1], mask[:, ::-1]
-        views.append((pixels, mask, fit, bool(photo.masks) or n is None))
+        views.append((pixels, mask, np.float32(fit), bool(photo.masks) or n is None))
     return views
 
 
@@ -77,27 +80,31 @@ def _any_box(truth: np.ndarray | None, shape, random: np.random.Generator) -> np
     return truth + random.normal(0, spread, 4) * np.tile(truth[2:] - truth[:2], 2)
 
 
-def _losses(network: FloatNetwork, batch: list[np.ndarray]) -> dict[str, torch.Tensor]:
-    pixels, (masks, fits, exact) = batch[0], map(torch.from_numpy, batch[1:])
-    blocks, verdicts = network(network_input(pixels))
-    logits, masks = functional.pixel_shuffle(blocks, 2)[:, 0], masks / 255
-    cross_entropy = functional.binary_cross_entropy_with_logits
-    # A bar narrower than a pixel of the input must still be marked.
-    own, bars = logits[exact], (2 * masks[exact]).clamp(0, 1)
-    chances = own.sigmoid()
-    dice = (2 * (chances * bars).sum((1, 2)) + 20) / ((chances + bars).sum((1, 2)) + 20)
-    # In a photo, each row and column of the box holds a bar, and no other does.
-    extents = sum(
-        cross_entropy(logits[~exact].amax(axis), masks[~exact].amax(axis), reduction="sum")
-        for axis in (1, 2)
-    )
-    return {
-        "pixels": 2 * cross_entropy(own, bars),
-        "dice": 1 - dice.mean(),
-        "extents": 0.3 * extents / (len(masks) * masks.shape[1]),
-        "verdict": 0.25
-        * cross_entropy(verdicts[:, 0].mean((1, 2)), (2.5 * fits.float() - 0.75).clamp(0, 1)),
-    }
+class CloseLookLosses(nn.Module):
+    def __init__(self, network: FloatNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pixels, masks, fits, exact) -> dict[str, torch.Tensor]:
+        with half_precision():
+            blocks, verdicts = self.network(network_input(restyled(pixels)))
+        logits, masks = functional.pixel_shuffle(blocks.float(), 2)[:, 0], masks / 255
+        # A bar narrower than a pixel of the input must still be marked.
+        bars, chances = (BAR_GAIN * masks).clamp(0, 1), logits.sigmoid()
+        dice = (2 * (chances * bars).sum((1, 2)) + 20) / ((chances + bars).sum((1, 2)) + 20)
+        # In a photo, each row and column of the box holds a bar, and no other does.
+        extents = sum(_errors(logits.amax(axis), masks.amax(axis)).mean(1) for axis in (1, 2))
+        verdicts = verdicts[:, 0].float().mean((1, 2))
+        return {
+            "pixels": 2 * (_errors(logits, bars).mean((1, 2)) * exact).mean(),
+            "dice": ((1 - dice) * exact).mean(),
+            "extents": 0.3 * (extents * ~exact).mean(),
+            "verdict": 0.25 * _errors(verdicts, (2.5 * fits - 0.75).clamp(0, 1)).mean(),
+        }
+
+
+def _errors(logits: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
 
 
 def new_close_look() -> FloatNetwork:
@@ -107,9 +114,6 @@ def new_close_look() -> FloatNetwork:
 
 def train_close_look(
     network: FloatNetwork, photos: list[Photo], steps: int, rate: float, checkpoint: Path
-) -> FloatNetwork:
-    sampler = ViewSampler(photos)
+) -> None:
     rates = dict.fromkeys(network.parameters(), torch.tensor(rate))
-    return optimise(
-        network.train(), rates, lambda rng: _losses(network, sampler.batch(rng)), steps, checkpoint
-    )
+    optimise(CloseLookLosses(network), rates, ViewSampler(photos).batch, steps, checkpoint, USES)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from tools.models.indoor.architecture import CLASSES, STRIDES
-from tools.models.indoor.batches import INPUT_AREA, Sampler
+from tools.models.indoor.batches import INPUT_AREA, SHAPES, Sampler
 from tools.models.indoor.close_look_training import ViewSampler
 from tools.models.indoor.networks import FloatDetector, FloatNetwork, cell_centres, network_input
 from tools.models.indoor.photos import Photo
@@ -17,6 +17,8 @@ from wiry_detector.datasets.matching import FALSE, IGNORED, match
 from wiry_detector.methods.base.engine import DefaultHeights
 from wiry_detector.methods.learned.model import LearnedCascade, ScoreWeights
 from wiry_detector.methods.learned.search import Finding, LearnedSearch, input_shape
+from wiry_detector.methods.learned.trunk import Trunk
+from wiry_detector.training.learned.rehearsal import with_rehearsal
 from wiry_detector.training.logistic import fit_logistic
 from wiry_detector.util.stopwatch import Stopwatch
 
@@ -27,12 +29,30 @@ FALSE_BOXES = dict.fromkeys(CLASSES, 0.015) | {"ladder": 0.025, "seat": 0.095, "
 # Other buildings are less like validation than it is like itself, so scores are made less sure.
 TEMPERATURE = 1.4
 SNAP = 0.5
+REHEARSED_PHOTOS = 1000
 
 
 class Judged(NamedTuple):
     finding: Finding
     right: bool
     certain: bool  # False where the photo's labels may lack it
+
+
+def finished_cascade(
+    detector: FloatDetector, close_look: FloatNetwork, photos: list[Photo], validation: list[Photo]
+) -> LearnedCascade:
+    renders = [photo for photo in photos if photo.masks][:200]
+    thresholds = first_phase_thresholds(detector, validation + renders)
+    cascade = replace(quantised_cascade(detector, close_look, photos), thresholds=thresholds)
+    cascade, random = calibrated(cascade, validation), np.random.default_rng(0)
+    trunk = Trunk(cascade, SHAPES[0], SHAPES[0])
+
+    def features(photo: Photo) -> dict[int, np.ndarray]:
+        trunk.encode(cv2.resize(photo.pixels, SHAPES[0][::-1]), Stopwatch())
+        return dict(enumerate(trunk.features))
+
+    typical = Sampler(photos).photos(REHEARSED_PHOTOS, random)
+    return with_rehearsal(cascade, map(features, typical), random)
 
 
 @torch.no_grad()
@@ -47,7 +67,7 @@ def quantised_cascade(
         quantise(head, features, trunk.quantisations[output])
         for head, features, output in zip(detector.heads, levels, trunk.graph.outputs, strict=False)
     )
-    look = quantise(close_look, [network_input(views.batch(random)[0]) for _ in range(8)])
+    look = quantise(close_look, [network_input(views.batch(random)[0]) for _ in range(2)])
     thresholds, biases = np.full(len(heads), -100.0), np.zeros(len(CLASSES))
     weights = ScoreWeights(1, 0, 0, 0)
     return LearnedCascade(
@@ -58,7 +78,7 @@ def quantised_cascade(
 def calibrated(cascade: LearnedCascade, validation: list[Photo]) -> LearnedCascade:
     """The weights are fitted where labels are complete, and each bias to its false boxes."""
     judged = [one for photo in validation for one in judge(cascade, photo)]
-    terms = np.array([_terms(one.finding) for one in judged])
+    terms = np.array([one.finding.terms for one in judged])
     labels = np.array([one.finding.proposal.label for one in judged])
     right, certain = np.array([one[1:] for one in judged]).T
     features = np.c_[terms, np.eye(len(CLASSES))[labels]][certain]
@@ -69,12 +89,10 @@ def calibrated(cascade: LearnedCascade, validation: list[Photo]) -> LearnedCasca
     for label, name in enumerate(CLASSES):
         wrong = np.sort(terms[~right & (labels == label)] @ weights)[::-1]
         biases.append(-wrong[min(round(FALSE_BOXES[name] * len(validation)), len(wrong) - 1)])
-    return replace(cascade, weights=ScoreWeights(*weights.tolist()), biases=np.array(biases))
-
-
-def _terms(finding: Finding) -> tuple[float, ...]:
-    proposal, look = finding.proposal, finding.look
-    return proposal.peak, proposal.votes, look.verdict, look.clarity
+    weights = ScoreWeights(*weights.tolist())
+    # Where the close look cannot raise a score, a proposal that falls short needs none.
+    max_gain = cascade.max_gain if weights.verdict or weights.clarity else 0.0
+    return replace(cascade, weights=weights, biases=np.array(biases), max_gain=max_gain)
 
 
 def search_for(cascade: LearnedCascade, photo: Photo) -> tuple[LearnedSearch, np.ndarray]:

@@ -1,98 +1,104 @@
-"""The detector's loss: varifocal for classes, and GIoU and distribution focal for boxes."""
+"""The detector's losses: varifocal for classes, and GIoU and distribution focal for boxes.
+
+No shape depends on a value, so that a step can be a CUDA graph.
+"""
 
 import torch
 from torch.nn import functional
 
 from tools.models.indoor.architecture import BINS, CLASSES
+from tools.models.indoor.batches import Truth
 from tools.models.indoor.networks import decode_boxes
-from tools.models.indoor.photos import Photo
 
 TOP_CELLS = 10
-DISTILLATION = 1.0
-# Where a set does not box a class, a cell that scores higher than this may well be right.
-DOUBT = 0.3
 
 
 def overlaps(a: torch.Tensor, b: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """IoU and GIoU of boxes that broadcast."""
-    shared = (a[..., 2:].minimum(b[..., 2:]) - a[..., :2].maximum(b[..., :2])).clamp(0).prod(-1)
-    union = sum((one[..., 2:] - one[..., :2]).prod(-1) for one in (a, b)) - shared + 1e-6
-    hull = (a[..., 2:].maximum(b[..., 2:]) - a[..., :2].minimum(b[..., :2])).prod(-1) + 1e-6
+    shared = _area(a[..., :2].maximum(b[..., :2]), a[..., 2:].minimum(b[..., 2:]))
+    union = sum(_area(one[..., :2], one[..., 2:]) for one in (a, b)) - shared + 1e-6
+    hull = _area(a[..., :2].minimum(b[..., :2]), a[..., 2:].maximum(b[..., 2:])) + 1e-6
     return shared / union, shared / union - (hull - union) / hull
 
 
+def _area(low: torch.Tensor, high: torch.Tensor) -> torch.Tensor:
+    width, height = (high - low).clamp(0).unbind(-1)
+    return width * height
+
+
 @torch.no_grad()
-def assign(photo: Photo, scores, predicted, centres):
-    """One image's class targets, their weights, and the box of each cell that has an object."""
-    targets, wanted = torch.zeros_like(scores), torch.zeros_like(predicted)
-    weights = (torch.from_numpy(photo.complete) | (scores < DOUBT)).float()
-    if not len(photo.boxes):
-        return targets, weights, wanted
-    boxes, labels, crowd = map(torch.from_numpy, (photo.boxes, photo.labels, photo.crowd))
-    middles, halves = (boxes[:, :2] + boxes[:, 2:]) / 2, (boxes[:, 2:] - boxes[:, :2]) / 2
-    inside = ((centres[:, :2] - middles[:, None]).abs() < halves.clamp(4.5)[:, None]).all(-1)
-    iou, _ = overlaps(boxes[:, None], predicted)
-    if photo.masks is None:  # the real thin things are bicycles
-        labels = labels.where(labels < len(CLASSES), CLASSES.index("cart"))
-    is_thin, best = labels == len(CLASSES), scores.max(1)
-    for label, cells, own, ignored in zip(labels, inside, iou, crowd, strict=True):
-        if label == len(CLASSES):
-            weights[cells & (own > 0.3) | cells & ignored] = 0
-        elif ignored:
-            weights[cells, label] = 0
-        else:  # nothing else stands in a known object's own box
-            weights[cells & (own > 0.6)] = 1
-    own_scores = torch.cat([scores, best.values[:, None]], 1).T[labels]
-    fitness = own_scores.sqrt() * iou**4 * inside * ~crowd[:, None]
-    top = fitness.topk(TOP_CELLS)
-    counts = (iou * inside).topk(TOP_CELLS).values.sum(1).clamp(1)
-    chosen = (torch.arange(TOP_CELLS) < counts[:, None].floor()) & (top.values > 0)
-    quality, owner = (iou * torch.zeros_like(inside).scatter(1, top.indices, chosen)).max(0)
-    cells = quality.nonzero()[:, 0]
-    owner = owner[cells]
-    classes = torch.where(is_thin[owner], best.indices[cells], labels[owner])
-    targets[cells, classes], weights[cells, classes] = quality[cells], 1
-    wanted[cells] = boxes[owner]
-    return targets, weights, wanted
+def assign(truth: Truth, scores, predicted, centres, doubted):
+    """Each cell's class targets, their weights, and its object's box."""
+    boxes, labels, crowd = truth.boxes[:, :, None], truth.labels[..., None], truth.crowd[..., None]
+    middles, halves = (boxes[..., :2] + boxes[..., 2:]) / 2, (boxes[..., 2:] - boxes[..., :2]) / 2
+    inside = ((centres[:, :2] - middles).abs() < halves.clamp(4.5)).all(-1)  # image, box, cell
+    iou = overlaps(boxes, predicted[:, None])[0] * inside
+    classes, is_thin = torch.arange(len(CLASSES), device=scores.device), labels == len(CLASSES)
+
+    unjudged = (inside & crowd | is_thin & (iou > 0.3)).float()
+    ignored = unjudged.mT @ ((labels == classes) | is_thin).float() > 0
+    # Nothing else stands in a known object's own box.
+    known = ((iou > 0.6) & ~crowd).any(1)[..., None]
+    judged = (truth.complete[:, None] | ~doubted | known) & ~ignored
+
+    best = scores.max(-1)
+    own_scores = torch.cat([scores, best.values[..., None]], -1).mT.take_along_dim(labels, 1)
+    top = (own_scores.sqrt() * iou**4 * ~crowd).topk(TOP_CELLS)
+    counts = iou.topk(TOP_CELLS).values.sum(-1, keepdim=True).clamp(1).floor()
+    chosen = (torch.arange(TOP_CELLS, device=scores.device) < counts) & (top.values > 0)
+    quality, owner = (iou * torch.zeros_like(inside).scatter(2, top.indices, chosen)).max(1)
+    label = truth.labels.gather(1, owner)
+    label = label.where(label < len(CLASSES), best.indices)
+    targets = quality[..., None] * (label[..., None] == classes)
+    return targets, judged | (targets > 0), truth.boxes.take_along_dim(owner[..., None], 1)
 
 
-def detection_loss(outputs, photos: list[Photo], centres) -> dict[str, torch.Tensor]:
+def detection_loss(outputs, truth: Truth, centres, doubted) -> dict[str, torch.Tensor]:
+    """Where a set does not box a class, a cell is clutter unless it is `doubted` for that class."""
     logits, box_logits, objectness = outputs
-    with torch.no_grad():
-        scores, predicted = logits.sigmoid(), decode_boxes(box_logits, centres)
-    assigned = (assign(*one, centres) for one in zip(photos, scores, predicted, strict=True))
-    targets, weights, wanted = map(torch.stack, zip(*assigned, strict=True))
+    scores, predicted = logits.sigmoid(), decode_boxes(box_logits, centres)
+    targets, weights, boxes = assign(truth, scores, predicted, centres, doubted)
     quality = targets.amax(-1)
-    image, cell = quality.nonzero().T
-    n_cells = max(len(cell), 4 * len(photos))
-    focus = torch.where(targets > 0, targets, 0.75 * logits.sigmoid() ** 2) * weights
+    focus = torch.where(targets > 0, targets, 0.75 * scores**2) * weights
     errors = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
 
-    own, box, centre = box_logits[image, cell], wanted[image, cell], centres[cell]
-    emphasis = quality[image, cell] / quality.sum().clamp(1)
-    _, giou = overlaps(decode_boxes(own, centre), box)
-    sides = torch.cat([centre[:, :2] - box[:, :2], box[:, 2:] - centre[:, :2]], 1) / centre[:, 2:]
-    shares = (1 - (sides.clamp(0, BINS - 1)[..., None] - torch.arange(BINS)).abs()).clamp(0)
-    spread = -(shares * own.log_softmax(-1)).sum(-1).mean(-1)
+    _, giou = overlaps(predicted, boxes)
+    points, strides = centres[:, :2], centres[:, 2:]
+    sides = torch.cat([points - boxes[..., :2], boxes[..., 2:] - points], -1) / strides
+    bins = torch.arange(BINS, device=logits.device)
+    shares = (1 - (sides.clamp(0, BINS - 1)[..., None] - bins).abs()).clamp(0)
+    spread = -(shares * box_logits.log_softmax(-1)).sum(-1).mean(-1)
 
     # The first phase learns where the second will find anything.
     found = (scores.amax(-1).maximum(quality) > 0.25).float()
-    first = functional.binary_cross_entropy_with_logits(objectness, found)
     return {
-        "classes": (focus * errors).sum() / n_cells,
-        "boxes": (emphasis * (2 * (1 - giou) + 0.25 * spread)).sum(),
-        "objectness": first,
+        "classes": (focus * errors).sum() / (quality > 0).sum().clamp(4 * len(logits)),
+        "boxes": (quality * (2 * (1 - giou) + 0.25 * spread)).sum() / quality.sum().clamp(1),
+        "objectness": functional.binary_cross_entropy_with_logits(objectness, found),
     }
 
 
-def distillation_loss(outputs, taught, photos: list[Photo]) -> torch.Tensor:
+def seat_loss(outputs, taught, real: torch.Tensor) -> torch.Tensor:
     """Keeps what the starting weights know of real seats, from far more photos than we have."""
-    real = torch.tensor([photo.masks is None for photo in photos])
     seat = CLASSES.index("seat")
-    logits, wanted = outputs[0][real, :, seat], taught[0][..., seat]
-    weights = logits.detach().maximum(wanted).sigmoid() ** 2
-    classes = (weights * functional.smooth_l1_loss(logits, wanted, reduction="none")).sum()
-    likely = wanted > -1
-    own, its = outputs[1][real][likely].log_softmax(-1), taught[1][likely].log_softmax(-1)
-    sides = ((its.exp() * (its - own)).sum(-1).mean(-1) * weights[likely]).sum()
-    return DISTILLATION * (classes + sides) / weights.sum().clamp(len(photos))
+    logits, wanted = outputs[0][..., seat], taught[0][..., seat]
+    weights = logits.detach().maximum(wanted).sigmoid() ** 2 * real[:, None]
+    classes = functional.smooth_l1_loss(logits, wanted, reduction="none")
+    own, its = outputs[1].log_softmax(-1), taught[1].log_softmax(-1)
+    sides = (its.exp() * (its - own)).sum(-1).mean(-1) * (wanted > -1)
+    return (weights * (classes + sides)).sum() / weights.sum().clamp(len(real))
+
+
+def score_loss(logits: torch.Tensor, taught: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+    """Things that are only somewhat like a ladder are the sole real ladders that there are to learn
+    from, so each class's scores in photos should follow the teacher's."""
+    weights = logits.detach().maximum(taught).sigmoid() ** 2 * real[:, None, None]
+    errors = weights * functional.smooth_l1_loss(logits, taught, reduction="none")
+    return (errors.sum((0, 1)) / weights.sum((0, 1)).clamp(len(real))).mean()
+
+
+def feature_loss(own: torch.Tensor, taught: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    """The share of a teacher's variance that is not explained. Each image has a weight."""
+    errors = (own.float() - taught.float()).square().mean((1, 2, 3))
+    variance = taught.float().var((0, 2, 3)).mean()
+    return (weights * errors).sum() / (weights.sum().clamp(1) * variance)

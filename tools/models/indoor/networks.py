@@ -1,5 +1,6 @@
 """The graphs as PyTorch modules, in floats."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +50,11 @@ class FloatNetwork(nn.Module):
             has_norm = normalised and operation.activation != "none"
             self.norms.append(nn.BatchNorm2d(shape.channels) if has_norm else nn.Identity())
 
-    def tensors(self, x, *known: torch.Tensor, stop: int | None = None) -> list[torch.Tensor]:
-        """`known` are the results of the first operations, which then need not run."""
-        tensors = [x, *known]
-        steps = list(zip(self.graph.operations, self.layers, self.norms, strict=True))
-        for operation, layer, norm in steps[len(known) : stop]:
+    def tensors(self, x: torch.Tensor) -> list[torch.Tensor]:
+        tensors = [x]
+        for operation, layer, norm in zip(
+            self.graph.operations, self.layers, self.norms, strict=True
+        ):
             sources = [tensors[source] for source in operation.sources]
             if operation.kind == "shuffle":
                 cells = [source.permute(0, 2, 3, 1) for source in sources]
@@ -66,8 +67,8 @@ class FloatNetwork(nn.Module):
             tensors.append(x)
         return tensors
 
-    def forward(self, *known: torch.Tensor) -> list[torch.Tensor]:
-        tensors = self.tensors(*known)
+    def forward(self, x: torch.Tensor) -> list[torch.Tensor]:
+        tensors = self.tensors(x)
         return [tensors[output] for output in self.graph.outputs]
 
 
@@ -78,35 +79,45 @@ class FloatDetector(nn.Module):
         self.heads = nn.ModuleList(FloatNetwork(architecture.head()) for _ in STRIDES)
         self.to(memory_format=torch.channels_last)
 
-    def forward(self, *known):
-        """For every cell of every level: class logits, box logits and objectness."""
-        outputs = self.trunk(*known)
+    def forward(self, images: torch.Tensor):
+        return self.cells(self.trunk(images))
+
+    def cells(self, outputs: list[torch.Tensor]):
+        """From the trunk's outputs to every cell's class logits, box logits and objectness."""
         levels, objectness = outputs[: len(STRIDES)], outputs[len(STRIDES) :]
         classes, boxes = zip(*(h(f) for h, f in zip(self.heads, levels, strict=True)), strict=True)
         classes, boxes, objectness = (
-            torch.cat([one.permute(0, 2, 3, 1).flatten(1, 2) for one in maps], 1)
+            torch.cat([one.permute(0, 2, 3, 1).flatten(1, 2) for one in maps], 1).float()
             for maps in (classes, boxes, objectness)
         )
         return classes[..., : len(CLASSES)], boxes.unflatten(2, (4, BINS)), objectness[..., 0]
 
 
-def network_input(images: np.ndarray) -> torch.Tensor:
-    """From (n, rows, cols, 4) bytes."""
-    pixels = torch.from_numpy(images).float().sub_(torch.tensor(PIXEL_MEAN))
-    return pixels.mul_(torch.tensor(PIXEL_SCALE)).permute(0, 3, 1, 2)
+def network_input(images: np.ndarray | torch.Tensor) -> torch.Tensor:
+    """From (n, rows, cols, 4) levels of 0 to 255."""
+    pixels = torch.as_tensor(images)
+    mean, scale = _pixel_statistics(pixels.device)
+    return ((pixels - mean) * scale).permute(0, 3, 1, 2)
 
 
-def cell_centres(rows: int, cols: int) -> torch.Tensor:
+@functools.cache
+def _pixel_statistics(device: torch.device) -> torch.Tensor:
+    return torch.tensor([PIXEL_MEAN, PIXEL_SCALE], device=device)
+
+
+@functools.cache
+def cell_centres(rows: int, cols: int, device: torch.device | None = None) -> torch.Tensor:
     """x, y and the stride of every cell of every level."""
     levels = []
     for stride in STRIDES:
         y, x = (np.indices((-(-rows // stride), -(-cols // stride))).reshape(2, -1) + 0.5) * stride
         levels.append(np.c_[x, y, np.full(len(x), stride)])
-    return torch.from_numpy(np.vstack(levels)).float()
+    return torch.tensor(np.vstack(levels), dtype=torch.float32, device=device)
 
 
 def decode_boxes(logits: torch.Tensor, centres: torch.Tensor) -> torch.Tensor:
-    sides = logits.softmax(-1) @ torch.arange(BINS, dtype=torch.float32) * centres[..., 2:]
+    sides = (logits.softmax(-1) * torch.arange(BINS, device=logits.device)).sum(-1)
+    sides = sides * centres[..., 2:]
     return torch.cat([centres[..., :2] - sides[..., :2], centres[..., :2] + sides[..., 2:]], -1)
 
 

@@ -1,75 +1,139 @@
-"""A resumable run of AdamW, with a cosine schedule and an average of the weights."""
+"""A resumable run of Adam, with a cosine schedule and an average of the weights.
 
-import copy
+It uses a GPU where there is one.
+"""
+
 import logging
 import math
-import shutil
+import os
 import zlib
-from collections import Counter
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import nn
+from torch.utils.data import DataLoader
 
 from wiry_detector.util.atomic import replacing
 
-WARM_UP, SAVE_EVERY, AVERAGE_OVER = 60, 100, 150
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+ON_GPU = DEVICE.type == "cuda"
+CORES = len(os.sched_getaffinity(0))
+WARM_UP, SAVE_EVERY, AVERAGE_OVER = 150, 500, 600  # steps
+MAX_GRADIENT = 10
 
-Losses = Callable[[np.random.Generator], dict[str, torch.Tensor]]
+Batch = Sequence[torch.Tensor]
+MakeBatch = Callable[[np.random.Generator], Sequence[np.ndarray]]
+
+
+class Adam(nn.Module):
+    """Keeps all parameters in one vector. Each one's rate broadcasts to its shape."""
+
+    def __init__(self, rates: dict[nn.Parameter, torch.Tensor]) -> None:
+        super().__init__()
+        self._learned = list(rates)
+        self._rates = _flat([rate.to(DEVICE).expand_as(one) for one, rate in rates.items()])
+        self._weights = _flat(self._learned).detach()
+        nn.utils.vector_to_parameters(self._weights, self._learned)
+        self.average, self.steps = nn.Buffer(self._weights.clone()), nn.Buffer(torch.zeros(()))
+        self.mean, self.square = (nn.Buffer(torch.zeros_like(self._weights)) for _ in range(2))
+        self.to(DEVICE)
+
+    def step(self, loss: torch.Tensor, pace: torch.Tensor) -> None:
+        gradient = _flat(torch.autograd.grad(loss, self._learned)).nan_to_num(0, 0, 0)
+        gradient *= (MAX_GRADIENT / gradient.norm()).clamp(max=1)
+        self.steps += 1
+        mean = self.mean.lerp_(gradient, 0.1) / (1 - 0.9**self.steps)
+        square = self.square.lerp_(gradient**2, 0.01) / (1 - 0.99**self.steps)
+        self._weights -= pace * self._rates * mean / (square.sqrt() + 1e-8)
+        self.average += (self._weights - self.average) / (self.steps / 8 + 1).clamp(1, AVERAGE_OVER)
+
+    def use_average(self) -> None:
+        self._weights.copy_(self.average)
+
+
+class Replayed:
+    """A step as a CUDA graph for each shape of batch: launching this many small kernels one by one
+    would take far longer than running them."""
+
+    def __init__(self, step: Callable[..., None]) -> None:
+        self._step, self._graphs = step, {}
+        self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+
+    def __call__(self, *batch: torch.Tensor) -> None:
+        if batch[0].shape not in self._graphs:
+            inputs, graph = [one.clone() for one in batch], torch.cuda.CUDAGraph()
+            torch.cuda.synchronize()
+            with torch.cuda.stream(self._stream):
+                self._step(*inputs)
+            with torch.cuda.graph(graph, self._pool, self._stream, "thread_local"):
+                self._step(*inputs)
+            self._graphs[batch[0].shape] = inputs, graph
+            return
+        inputs, graph = self._graphs[batch[0].shape]
+        for place, one in zip(inputs, batch, strict=True):
+            place.copy_(one)
+        graph.replay()
 
 
 def optimise(
     network: nn.Module,
     rates: dict[nn.Parameter, torch.Tensor],
-    losses: Losses,
+    make_batch: MakeBatch,
     steps: int,
     checkpoint: Path,
-) -> nn.Module:
-    """Returns the averaged network. Each parameter's rate broadcasts to its shape."""
-    for parameter in network.parameters():
+    uses: int = 1,
+) -> None:
+    """`network` takes a batch and gives named losses. It is left averaged, and on the CPU.
+    Where making a batch takes longer than a step, each one serves for `uses` steps."""
+    for parameter in network.to(DEVICE).train().parameters():
         parameter.requires_grad_(parameter in rates)
-    learned, average, done = list(rates), copy.deepcopy(network), 0
-    adam = torch.optim.AdamW(learned, 1, (0.9, 0.99), weight_decay=0, fused=True)
-    parts = {"network": network, "average": average, "adam": adam}
+    adam, pace, recent = Adam(rates), torch.zeros((), device=DEVICE), {}
+    state = nn.ModuleList([network, adam])
     if checkpoint.exists():
-        saved = torch.load(checkpoint)
-        done = saved["step"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-    totals, pairs = Counter(), [list(one.state_dict().values()) for one in (average, network)]
-    for step in range(done + 1, steps + 1):
-        terms = losses(np.random.default_rng([zlib.crc32(checkpoint.name.encode()), step]))
-        sum(terms.values()).backward()
-        nn.utils.clip_grad_norm_(learned, 10)
-        pace = min(step / WARM_UP, 1) * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
-        with torch.no_grad():
-            before = [parameter.clone() for parameter in learned]
-            adam.step()
-            adam.zero_grad()
-            for parameter, old in zip(learned, before, strict=True):
-                parameter.copy_(old.lerp_(parameter, pace * rates[parameter]))
-            for mean, value in zip(*pairs, strict=True):
-                if mean.is_floating_point():
-                    mean.lerp_(value, 1 / min(step / 8 + 1, AVERAGE_OVER))
-        totals.update({name: term.item() / SAVE_EVERY for name, term in terms.items()})
+        state.load_state_dict(torch.load(checkpoint, DEVICE))
+
+    def learn(*batch: torch.Tensor) -> None:
+        terms = network(*batch)
+        adam.step(sum(terms.values()), pace)
+        for name, term in terms.items():
+            recent.setdefault(name, term.detach().clone()).lerp_(term.detach(), 0.01)
+
+    run, left = Replayed(learn) if ON_GPU else learn, range(int(adam.steps) + 1, steps + 1)
+    seeds = [(zlib.crc32(checkpoint.name.encode()), step) for step in left[::uses]]
+    for step, batch in zip(left, _batches(make_batch, seeds, uses), strict=False):
+        pace.fill_(_pace(step, steps))
+        run(*batch)
         if step % SAVE_EVERY == 0 or step == steps:
-            logging.info("%d of %d: %s", step, steps, {k: round(v, 3) for k, v in totals.items()})
-            totals.clear()
+            losses = {name: round(term.item(), 3) for name, term in recent.items()}
+            logging.info("%d of %d: %s", step, steps, losses)
             with replacing(checkpoint) as temporary:
-                torch.save(
-                    {n: p.state_dict() for n, p in parts.items()} | {"step": step}, temporary
-                )
-            if step <= steps / 2:
-                shutil.copy(checkpoint, checkpoint.with_suffix(".halfway"))
-    return average.eval()
+                torch.save(state.state_dict(), temporary)
+    adam.use_average()
+    network.cpu().eval()
 
 
-def halfway_weights(checkpoint: Path) -> dict[str, torch.Tensor]:
-    return torch.load(checkpoint.with_suffix(".halfway"))["average"]
+def half_precision() -> torch.autocast:
+    return torch.autocast(DEVICE.type, torch.bfloat16, ON_GPU, cache_enabled=False)
 
 
-def average_with(network: nn.Module, earlier: dict[str, torch.Tensor]) -> None:
-    """Later weights fit renders better and real photos worse; the mean is good at both."""
-    network.load_state_dict({k: v.lerp(earlier[k], 0.5) for k, v in network.state_dict().items()})
+def _pace(step: int, steps: int) -> float:
+    return min(step / WARM_UP, 1) * (0.02 + 0.49 * (1 + math.cos(math.pi * step / steps)))
+
+
+def _batches(make_batch: MakeBatch, seeds: list[tuple[int, int]], uses: int) -> Iterator[Batch]:
+    def tensors(seed: tuple[int, int]) -> Batch:
+        return [torch.from_numpy(one) for one in make_batch(np.random.default_rng(seed))]
+
+    loader = DataLoader(seeds, None, num_workers=CORES - 1, collate_fn=tensors, pin_memory=ON_GPU)
+    latest, random = deque(maxlen=100 * (uses - 1) + 1), np.random.default_rng(0)
+    for batch in loader:
+        latest.append([one.to(DEVICE, non_blocking=True) for one in batch])
+        yield latest[-1]
+        yield from (latest[n] for n in random.integers(len(latest), size=uses - 1))
+
+
+def _flat(tensors: Sequence[torch.Tensor]) -> torch.Tensor:
+    return torch.cat([one.reshape(-1) for one in tensors])

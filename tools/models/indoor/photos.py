@@ -12,6 +12,7 @@ import numpy as np
 from tools.models.arrangements import THIN
 from tools.models.indoor.architecture import CLASSES
 from tools.settings import data
+from wiry_detector.datasets.labels.reading import read_labels
 
 LABELS = (*CLASSES, THIN)
 ALIASES = {"bicycle": THIN}
@@ -30,62 +31,42 @@ class Photo:
 
     @property
     def pixels(self) -> np.ndarray:
-        return _decoded(self.path)
+        return cv2.imread(str(self.path))
 
     @property
     def counted(self) -> set[str]:
         return {LABELS[label] for label in self.labels[~self.crowd]}
 
 
-@functools.lru_cache(10_000)  # about 5 GB
-def _decoded(path: Path) -> np.ndarray:
-    return cv2.imread(str(path))
+@functools.cache
+def sources() -> dict[str, dict]:
+    files = sorted(Path(__file__).with_name("sources").glob("*.json"))
+    return {file.stem: json.loads(file.read_text()) for file in files}
 
 
-def read_set(file: Path, source: str, **known) -> list[Photo]:
-    """A COCO file, whose `info` may name the classes that are `complete`.
-    `known` is what its `info` leaves unsaid."""
-    contents = json.loads(file.read_text())
-    info = known | contents.get("info", {})
-    names = {one["id"]: ALIASES.get(one["name"], one["name"]) for one in contents["categories"]}
-    objects = {image["id"]: [] for image in contents["images"]}
-    for one in contents["annotations"]:
-        if names[one["category_id"]] in LABELS:
-            objects[one["image_id"]].append(one)
-    photos = []
-    for image in contents["images"]:
-        own = objects[image["id"]]
-        boxes = np.array([one["bbox"] for one in own], np.float32).reshape(-1, 4)
-        boxes[:, 2:] += boxes[:, :2]
-        labels = np.array([LABELS.index(names[one["category_id"]]) for one in own], int)
-        crowd = np.array([one.get("iscrowd", 0) for one in own], bool)
-        if not info.get("rendered"):  # a table that fills a photo is mostly a plate of food
-            shares = (boxes[:, 2:] - boxes[:, :2]).prod(1) / (image["width"] * image["height"])
+def read_set(
+    folder: Path, source: str, complete=CLASSES, rendered: bool = False, validation: bool = False
+) -> list[Photo]:
+    photos, is_complete = [], np.isin(CLASSES, complete)
+    for image in read_labels(folder / "annotations.json"):
+        own = [one for one in image.annotations if ALIASES.get(one.label, one.label) in LABELS]
+        boxes = np.array([one.box for one in own], np.float32).reshape(-1, 4)
+        labels = np.array([LABELS.index(ALIASES.get(one.label, one.label)) for one in own], int)
+        crowd = np.array([one.crowd for one in own], bool)
+        if not rendered:  # a table that fills a photo is mostly a plate of food
+            shares = boxes[:, 2:].prod(1) / np.prod(image.shape)
             crowd |= (labels == LABELS.index("table")) & (shares > 0.6)
+        boxes[:, 2:] += boxes[:, :2]
+        masks = [one.segmentation for one in own] if rendered else None
         photos.append(
-            Photo(
-                file.parent / image["file_name"],
-                source,
-                boxes,
-                labels,
-                crowd,
-                np.isin(CLASSES, info["complete"]),
-                [one["segmentation"] for one in own] if info.get("rendered") else None,
-                info.get("validation", False),
-            )
+            Photo(image.path, source, boxes, labels, crowd, is_complete, masks, validation)
         )
     return photos
 
 
-def read_sets(folder: Path) -> list[Photo]:
-    files = sorted(folder.glob("*/annotations.json"))
-    return [photo for file in files for photo in read_set(file, file.parent.name)]
-
-
 def stored_renders() -> tuple[list[Photo], list[Photo]]:
     """Ladders by another renderer: those for training, and those for validation."""
-    file = data("ladder", "train", "annotations.json")
-    photos = read_set(file, "ladder", complete=CLASSES, rendered=True)
+    photos = read_set(data("ladder", "train"), "ladder", rendered=True)
     return photos[40:], photos[:40]
 
 
@@ -96,10 +77,10 @@ def real_photos(gathered: Path) -> tuple[list[Photo], list[Photo]]:
         Photo(path, "rooms", *nothing, np.isin(CLASSES, ("ladder", "seat", "cart", "stand")), None)
         for path in sorted(data("rooms", "train").rglob("*.jpg"))
     ]
-    furniture = read_set(
-        data("furniture", "train", "annotations.json"), "furniture", complete=["seat"]
-    )
-    photos = [*rooms, *furniture, *read_sets(gathered)]
+    photos = rooms + read_set(data("furniture", "train"), "furniture", ["seat"])
+    for name, source in sources().items():
+        info = source["info"]
+        photos += read_set(gathered / name, name, info["complete"], validation=info["validation"])
     held = [photo.validation or _is_held_out_voc(photo) for photo in photos]
     return tuple([p for p, h in zip(photos, held, strict=True) if h == side] for side in (0, 1))
 

@@ -1,69 +1,47 @@
 """Rendered objects over photos that show none, written as COCO sets with exact masks."""
 
-import json
-from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from tools.models.arrangements import any_group
-from tools.models.indoor.architecture import CLASSES
+from tools.models.arrangements import Group, any_group
+from tools.models.indoor.corridors import corridor
 from tools.models.indoor.photos import LABELS
-from wiry_detector.rendering.floors import lay_floor
-from wiry_detector.rendering.raster import any_camera, project
-from wiry_detector.rendering.renderer import extent, placed_triangles, render
+from wiry_detector.datasets.coco import CocoWriter
+from wiry_detector.rendering.shapes import Piece
+from wiry_detector.training.augmentation.drawn_clutter import add_clutter, bare_wall
+from wiry_detector.training.augmentation.mesh_rendering import render_into
+from wiry_detector.training.augmentation.scene import Instance, TrainingScene
 from wiry_detector.util.atomic import replacing
 
 ROWS, COLS = 384, 512
 HEIGHTS = (26, 60, 130, 260, 380, 800)  # the bounds of spans of pixels
-HEIGHT_SHARES = (0.14, 0.24, 0.33, 0.17, 0.12)
-FOCAL_LENGTHS = (0.55, 1.8)  # in frame heights
+HEIGHT_SHARES = (0.16, 0.25, 0.31, 0.18, 0.1)
 PIXELS_PER_METRE = (36, 520)  # further away, a tripod's legs leave no trace in the pixels
-MIN_IN_FRAME, MIN_SHOWN = 0.2, 0.35  # with less, an object counts neither way
-ROBOT_HEIGHTS = (0.15, 0.7)  # metres
-BARE_SHARE = 0.15
+ROBOT_HEIGHTS, LOW_SHARE = (0.15, 0.7), 0.35  # metres, and the share of views from there
+BARE_SHARE, CORRIDOR_SHARE, MOSAIC_SHARE = 0.1, 0.2, 0.15
 
 
-@dataclass
-class RenderedObject:
-    label: str
-    box: np.ndarray
-    coverage: np.ndarray  # float32, of the whole frame
-    area: float  # that it would cover if nothing hid it
-    in_frame: bool
-
-
-def write_set(
-    folder: Path, backgrounds: list[Path], count: int, seed: int, shares: dict, low_share: float
-) -> None:
-    """`shares` say what is drawn, and `low_share` how many views are a floor robot's."""
-    random, images, annotations = np.random.default_rng(seed), [], []
+def write_set(folder: Path, backgrounds: list[Path], count: int, seed: int, shares: dict) -> None:
+    """`shares` say what is drawn."""
+    random, writer = np.random.default_rng(seed), CocoWriter(LABELS, "Renders")
     (folder / "images").mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        image = _background(backgrounds[random.integers(len(backgrounds))], random)
-        objects: list[RenderedObject] = []
-        low = random.random() < low_share
-        texture = _texture(_background(backgrounds[random.integers(len(backgrounds))], random))
-        if random.random() < BARE_SHARE:
-            image = _bare_wall(image, random)
-        for n, height in enumerate(
-            sorted(_any_height(random) for _ in range(random.integers(1, 4)))
-        ):
-            _draw(image, texture, objects, any_group(shares, random), height, n == 0, low, random)
+        photo, other = (_photo(backgrounds[n], random) for n in random.choice(len(backgrounds), 2))
+        scene, labels = TrainingScene(_background(photo, other, random)), []
+        eye = random.uniform(*ROBOT_HEIGHTS) if random.random() < LOW_SHARE else None
+        for height in sorted(_any_height(random) for _ in range(random.integers(1, 5))):
+            labels += _draw(scene, any_group(shares, random), height, eye, other, random)
         name = f"images/{number}.jpg"
-        cv2.imwrite(str(folder / name), image, (cv2.IMWRITE_JPEG_QUALITY, 92))
-        images.append({"id": number, "file_name": name, "width": COLS, "height": ROWS})
-        annotations += [_annotation(one) | {"image_id": number} for one in objects]
-    contents = {
-        "info": {"complete": CLASSES, "rendered": True},
-        "categories": [{"id": n, "name": name} for n, name in enumerate(LABELS)],
-        "images": images,
-        "annotations": annotations,
-    }
+        cv2.imwrite(str(folder / name), scene.image, (cv2.IMWRITE_JPEG_QUALITY, 92))
+        writer.add_image(name, scene.shape)
+        for label, instance in zip(labels, scene.instances, strict=True):
+            if min(instance.box[2:] - instance.box[:2]) > 1:
+                writer.add_annotation(label, _annotation(instance))
     with replacing(folder / "annotations.json") as temporary:
-        temporary.write_text(json.dumps(contents))
+        writer.write_labels(temporary)
 
 
 def _any_height(random: np.random.Generator) -> float:
@@ -71,86 +49,70 @@ def _any_height(random: np.random.Generator) -> float:
     return random.uniform(*HEIGHTS[span : span + 2])
 
 
-def _background(path: Path, random: np.random.Generator) -> np.ndarray:
-    photo = cv2.imread(str(path))[:, :: random.choice((-1, 1))]
+def _photo(path: Path, random: np.random.Generator) -> np.ndarray:
+    photo = cv2.imread(str(path))
+    photo = cv2.flip(photo, 1) if random.integers(2) else photo
     size = np.array([ROWS, COLS]) * np.exp(random.normal(0, 0.08, 2))
-    size = (size * min(photo.shape[:2] / size) * random.uniform(0.65, 1)).astype(int)
+    size = (size * min(photo.shape[:2] / size) * random.uniform(0.75, 1)).astype(int)
     top, left = random.integers(photo.shape[:2] - size + 1)
-    return cv2.resize(photo[top : top + size[0], left : left + size[1]], (COLS, ROWS))
+    piece = photo[top : top + size[0], left : left + size[1]]
+    return cv2.resize(piece, (COLS, ROWS), interpolation=cv2.INTER_CUBIC)
 
 
-def _bare_wall(photo: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    shades = cv2.resize(cv2.resize(photo, (3, 3)), (COLS, ROWS), interpolation=cv2.INTER_CUBIC)
-    return cv2.convertScaleAbs(shades, alpha=random.uniform(0, 0.4), beta=random.uniform(70, 270))
+def _background(photo: np.ndarray, other: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    kind = np.searchsorted(np.cumsum([BARE_SHARE, CORRIDOR_SHARE, MOSAIC_SHARE]), random.random())
+    if kind == 0:
+        return bare_wall(photo, random.uniform(40, 260))
+    if kind == 1:
+        return corridor(photo, random)
+    if kind == 2:  # finer clutter than a small photo has
+        pair = cv2.resize(np.hstack([photo, other]), (COLS, ROWS // 2))
+        return np.vstack([pair, np.roll(pair[:, ::-1], random.integers(COLS), axis=1)])
+    if random.random() < 0.3:
+        add_clutter(photo, random)
+    return photo
 
 
-def _texture(photo: np.ndarray) -> np.ndarray:
-    """A photo's detail and shading, about zero."""
-    logarithm = np.log(cv2.blur(photo, (2, 2)).mean(2, np.float32) + 20)
-    return (logarithm - cv2.blur(logarithm, (61, 61))).clip(-0.7, 0.7)[..., None]
-
-
-def _weather(pixels, behind, texture, opacity, random: np.random.Generator) -> None:
-    """Stains, and the light of the place: else clean paint alone would mark the rare classes."""
-    worn = pixels * np.exp(texture * random.uniform(0, 0.9))
-    light = np.array(cv2.mean(behind)[:3], np.float32) + 10
-    worn *= (light / light.mean()) ** random.uniform(0, 0.8)
-    worn += random.uniform(0, 0.2) * (light - worn)
-    pixels[:] = (pixels + opacity[..., None] * (worn - pixels)).clip(0, 255)
-
-
-def _draw(image, texture, objects, group, height, is_first: bool, from_low: bool, random) -> None:
-    pieces, labels = group
-    stretch = np.exp(np.r_[random.normal(0, 0.08, 2), 0])
-    triangles, size = placed_triangles(pieces, stretch), pieces[0].mesh.size * stretch
+def _draw(scene: TrainingScene, group: Group, height, eye, texture, random) -> list[str]:
+    """Returns the labels of the instances that it adds."""
+    size, light = group.pieces[0].mesh.size, np.float32(cv2.mean(scene.image)[:3]) + 10
     height *= min(1.4 * size[2] / size.max(), 1)
     height = np.clip(height, *np.multiply(PIXELS_PER_METRE, size[2]))
-    eye = random.uniform(*ROBOT_HEIGHTS) if from_low else None
-    camera = any_camera(size, random.uniform(*FOCAL_LENGTHS) * ROWS / height, eye, random)
-    low, high = extent(project(triangles[0], camera)).reshape(2, 2)
-    scale = height / max(high[1] - low[1], 1e-6)
-    x, y = _free_corner((high - low) * scale, objects, random) - low * scale
-    camera = np.array([[scale, 0, x], [0, scale, y], [0, 0, 1]]) @ camera
-    if is_first and random.random() < (0.65 if from_low else 0.3):
-        lay_floor(image, camera, size.max(), random)
-    behind = image[::8, ::8].copy()
-    if not (rendering := render(image, pieces, triangles, camera, random)):
-        return
-    _weather(image[rendering.window], behind, texture[rendering.window], rendering.opacity, random)
-    for one in objects:
-        one.coverage[rendering.window] *= 1 - rendering.opacity
-    for label, drawn in zip(labels, rendering.pieces, strict=True):
-        if label and drawn.shown:
-            coverage = np.zeros((ROWS, COLS), np.float32)
-            coverage[rendering.window] = drawn.coverage / np.float32(255)
-            seen = np.prod(drawn.box[2:] - drawn.box[:2])
-            in_frame = seen > MIN_IN_FRAME * min(drawn.full_size.prod(), 2 * ROWS * COLS)
-            area = coverage.sum() / drawn.shown
-            objects.append(RenderedObject(label, drawn.box, coverage, area, bool(in_frame)))
+    pieces = [
+        Piece(one.mesh, bool(label), one.place, one.turn) for one, label in zip(*group, strict=True)
+    ]
+    if not (rendering := render_into(scene, pieces, height, eye, random)):
+        return []
+    window = rendering.window
+    _weather(scene.image[window], texture[window], light, rendering.opacity, random)
+    drawn = zip(group.labels, rendering.pieces, strict=True)
+    return [label for label, piece in drawn if label and piece.shown]
 
 
-def _free_corner(size: np.ndarray, objects, random: np.random.Generator) -> np.ndarray:
-    """Of a few places in or partly out of the frame, the one that covers the least."""
-    room = np.array([COLS, ROWS]) - size
-    corners = room * random.random((4, 2)) ** (1, 0.6)
-    if room[1] < 0 and random.random() < 0.7:  # a floor robot sees the feet, and not the top
-        corners[:, 1] = ROWS * random.uniform(0.6, 1.05) - size[1]
-    elif random.random() < 0.2:
-        axis, outside = random.integers(2), random.uniform(0, 0.55)
-        corners[:, axis] = random.choice((-outside * size[axis], room[axis] + outside * size[axis]))
-    covered = np.zeros(len(corners))
-    for one in objects:
-        sides = np.minimum(corners + size, one.box[2:]) - np.maximum(corners, one.box[:2])
-        covered += sides.clip(0).prod(1) / max(np.prod(one.box[2:] - one.box[:2]), 1)
-    return corners[covered.clip(0.15).argmin()]
+def _weather(pixels, texture, light, opacity, random: np.random.Generator) -> None:
+    """A photo's detail as stains, the light of the place, and the softness of its lens: else clean
+    paint and sharp edges alone would mark the rare classes."""
+    if random.random() < 0.7:
+        texture = cv2.cvtColor(cv2.cvtColor(texture, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
+    stains = cv2.log(texture + np.float32(20))
+    stains = (stains - cv2.blur(stains, (61, 61))).clip(-0.8, 0.8)
+    worn = pixels * cv2.exp(stains * random.uniform(0, 1.1))
+    tint, haze = (light / light.mean()) ** random.uniform(0, 0.8), random.uniform(0, 0.2)
+    worn = cv2.transform(worn, np.c_[np.diag(tint * (1 - haze)), haze * light])
+    worn = cv2.blendLinear(cv2.convertScaleAbs(worn), pixels, opacity, 1 - opacity)
+    if random.random() < 0.4:
+        near = cv2.dilate(opacity, None)
+        soft = cv2.GaussianBlur(worn, (5, 5), random.uniform(0.4, 1))
+        worn = cv2.blendLinear(soft, worn, near, 1 - near)
+    pixels[:] = worn
 
 
-def _annotation(one: RenderedObject) -> dict:
-    mask = coco_mask.encode(np.asfortranarray(one.coverage > 0.3, np.uint8))
-    counted = one.in_frame and one.coverage.sum() > MIN_SHOWN * one.area
+def _annotation(one: Instance) -> dict:
+    mask = np.zeros((ROWS, COLS), np.uint8, "F")
+    mask[one.window] = one.coverage > 0.35 * 255
+    runs = coco_mask.encode(mask)
     return {
-        "category_id": LABELS.index(one.label),
         "bbox": np.r_[one.box[:2], one.box[2:] - one.box[:2]].round(1).tolist(),
-        "iscrowd": int(not counted),
-        "segmentation": {"size": mask["size"], "counts": mask["counts"].decode()},
+        "iscrowd": int(not one.counted),
+        "segmentation": {"size": runs["size"], "counts": runs["counts"].decode()},
     }

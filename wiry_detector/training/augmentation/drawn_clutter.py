@@ -15,6 +15,14 @@ def add_clutter(image: np.ndarray, random: np.random.Generator) -> None:
             draw(image, random.random(2) * image.shape[1::-1], random)
 
 
+def bare_wall(photo: np.ndarray, level: float) -> np.ndarray:
+    """The photo's broadest shades, faintly, over that grey level."""
+    shades = cv2.resize(
+        cv2.resize(photo, (3, 3)), photo.shape[1::-1], interpolation=cv2.INTER_CUBIC
+    )
+    return cv2.convertScaleAbs(shades, alpha=0.4, beta=level)
+
+
 def _any_colour(random: np.random.Generator) -> list[float]:
     return (random.uniform(0, 255) + random.normal(0, 30, 3)).clip(0, 255).tolist()
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from wiry_detector.training.augmentation.assets import ObjectAssets
 from wiry_detector.training.augmentation.camera_effects import compress, degrade, recolour
-from wiry_detector.training.augmentation.drawn_clutter import add_clutter
+from wiry_detector.training.augmentation.drawn_clutter import add_clutter, bare_wall
 from wiry_detector.training.augmentation.examples import Cutout, Example, scaling, translation
 from wiry_detector.training.augmentation.mesh_rendering import render_into
 from wiry_detector.training.augmentation.scene import (
@@ -72,10 +72,7 @@ class SceneGenerator:
             window = window_of(corners.ravel(), shape)
             image[window] = self._background(shape, random)[window]
         if self._assets and random.random() < 0.12:  # bare walls, which room photos seldom have
-            image = cv2.resize(
-                cv2.resize(image, (3, 3)), shape[::-1], interpolation=cv2.INTER_CUBIC
-            )
-            image = cv2.convertScaleAbs(image, alpha=0.4, beta=random.uniform(40, 160))
+            image = bare_wall(image, random.uniform(40, 160))
         add_clutter(image, random)
         scene = TrainingScene(image)
         if self._assets and random.random() < 0.5:

@@ -5,7 +5,7 @@ import numpy as np
 from wiry_detector.methods.base import boxes
 from wiry_detector.rendering.floors import lay_floor
 from wiry_detector.rendering.raster import any_camera, project
-from wiry_detector.rendering.renderer import extent, placed_triangles, render
+from wiry_detector.rendering.renderer import Rendering, extent, placed_triangles, render
 from wiry_detector.rendering.shapes import Arrangement
 from wiry_detector.training.augmentation.examples import scaling, translation
 from wiry_detector.training.augmentation.scene import (
@@ -29,7 +29,7 @@ def render_into(
     height: float,
     eye_height: float | None,
     random: np.random.Generator,
-) -> None:
+) -> Rendering | None:
     """Draw in front of everything so far, with the first piece `height` pixels tall."""
     stretch = np.exp(np.r_[random.normal(0, STRETCH, 2), 0])
     triangles = placed_triangles(arrangement, stretch)
@@ -55,6 +55,7 @@ def render_into(
                 counted &= drawn.shown > 1.2 * MIN_SHOWN
                 instance = Instance(drawn.box, whole[window].copy(), window, counted, in_octave)
                 scene.instances.append(instance)
+    return rendering
 
 
 def _free_corner(scene: TrainingScene, size: np.ndarray, random: np.random.Generator) -> np.ndarray:
