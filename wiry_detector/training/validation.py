@@ -16,7 +16,7 @@ from wiry_detector.training.inputs import ObjectDataset
 from wiry_detector.util.tables import columns
 
 MIN_SCORE = 0.5
-SCENES_A_RENDER = 40
+SCENES_A_RENDER, FEW_IMAGES = 40, 10
 POOR_RECALL, MANY_FALSE_BOXES = 0.6, 0.5
 MIN_REMEMBERED = 0.85
 AP_SLACK = 0.02  # what requantising alone may cost
@@ -128,6 +128,8 @@ def summary(
     ]
     if rendered:
         lines.append("Renders are not photos: try the model on a few real ones.")
+    elif len(images) < FEW_IMAGES:
+        lines.append("So few say little: judge it with `wiry evaluate` on other images too.")
     for name, own in figures.items():
         if own.missed > (1 - POOR_RECALL) * own.objects and not rendered:
             lines.append(f"{name}: many misses. Add the views that `wiry evaluate --report` shows.")

@@ -166,7 +166,7 @@ def _site_scenes(
         list(halves),
         lambda random: maker.make(random, as_taken=random.random() < AS_TAKEN_SHARE),
         round(SCENE_SHARE * context.settings.scenes),
-        "site",
+        "frames",
     )
     for level, (spatial, _) in halves.items():
         runner = Runner(spatial, *scenes[0].features[level].shape[1:3])

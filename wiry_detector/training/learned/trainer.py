@@ -87,9 +87,9 @@ class LearnedTrainer(Trainer[LearnedSettings, LearnedDataset]):
     def steps(self, data: LearnedDataset) -> dict[str, int]:
         steps = {"images": 15 if data.has_boxes and data.new_labels else 2}
         if any(map(data.labels_of, data.start)):
-            steps |= {"site": 5, "improving": 15}
+            steps |= {"frames": 5, "improving": 15}
         if data.new_labels:
-            steps |= {"scenes": 20, "heads": 25, "masks": 45}
+            steps |= {"scenes": 15, "heads": 17, "masks": 60}
         return steps | {"scores": 5}
 
     def fit(
