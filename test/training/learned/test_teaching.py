@@ -1,5 +1,6 @@
 """New classes, taught with the quick preset."""
 
+import json
 import os
 
 import numpy as np
@@ -11,7 +12,9 @@ from wiry_detector import Detector
 from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.methods.model_file import load_model, shipped_model
 from wiry_detector.training.augmentation.examples import load_example
+from wiry_detector.training.base import TrainingInputs
 from wiry_detector.training.learned.scenes import FrameMaker
+from wiry_detector.training.presets import create_trainer, load_preset
 
 
 def test_a_trained_model_finds_and_outlines_its_object_in_new_images(trestles):
@@ -65,6 +68,27 @@ def test_a_scene_s_labels_lie_on_its_objects(trestles, monkeypatch, as_taken):
             on_bars += (scene.image[instance.window].max(2) < 60)[instance.coverage > 250].tolist()
         assert (dark & ~labelled).mean() < 0.003
     assert len(on_bars) > 10_000 and np.mean(on_bars) > 0.97
+
+
+def test_small_objects_need_heights_as_training_says(trestles, tmp_path):
+    def far(seed):
+        image, mask, box = drawn.trestle_image(seed)
+        return (
+            np.pad(image, ((0, 1560), (0, 2080), (0, 0)), "edge"),
+            np.pad(mask, ((0, 1560), (0, 2080))),
+            box,
+        )
+
+    document = drawn.write_set(tmp_path, 2, "carts", far)
+    for image in document["images"]:
+        del image["width"], image["height"]
+    (tmp_path / "annotations.json").write_text(json.dumps(document))
+    data = create_trainer(load_preset()).prepare(TrainingInputs([tmp_path], start="indoor"))
+    assert "not as 'cart'" in data.notes[-2] and "`heights` from 1" in data.notes[-1]
+    detector = Detector.load(trestles / "model.npz", heights=(60, 200))
+    frames = [far(seed) for seed in range(100, 103)]
+    for image, _, box in frames:
+        assert any(drawn.overlap(one.box, box) > 0.5 for one in detector.detect(image))
 
 
 def test_a_setting_of_the_released_default_is_refused_by_name(trestles, tmp_path):

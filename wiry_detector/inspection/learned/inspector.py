@@ -117,7 +117,8 @@ class LearnedInspector:
 
     def _input_shape(self, frame_shape: tuple[int, int]) -> tuple[int, int]:
         heights = self._detector.heights_for(frame_shape)
-        return input_shape(frame_shape, self._model.cascade.input_pixels, heights)
+        cascade = self._model.cascade
+        return input_shape(frame_shape, cascade.input_pixels, heights, cascade.smallest_height)
 
     def _search_for(self, frame: np.ndarray) -> LearnedSearch:
         engine = cast(LearnedEngine, self._detector.engine_of(self._model))

@@ -86,8 +86,10 @@ class LearnedEngine:
     def _searches_for(self, shape: tuple[int, int], heights: Heights) -> list[LearnedSearch]:
         def make() -> list[LearnedSearch]:
             searches, trunks, threads = [], dict[object, Trunk](), self._workers.threads
+            smallest = max(one.smallest_height for one in self._passes)
             for one in self._passes:
-                size, key = input_shape(shape, one.input_pixels, heights), one.trunk_digest or one
+                size = input_shape(shape, one.input_pixels, heights, smallest)
+                key = one.trunk_digest or one
                 searches.append(
                     LearnedSearch(one, shape, size, threads, trunks.get(key), self._pool)
                 )

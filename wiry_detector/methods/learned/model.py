@@ -44,6 +44,13 @@ class LearnedCascade:
     trunk_digest: str = ""  # cascades with the same one share the first phase
 
     @property
+    def smallest_height(self) -> int:
+        """Of an object in the trunk's input: two cells of the finest level that is searched."""
+        levels = zip(self.strides, self.thresholds, strict=True)
+        finest = min((stride for stride, threshold in levels if threshold < NEVER), default=0)
+        return max(2 * finest, SMALLEST_HEIGHT)
+
+    @property
     def strides(self) -> list[int]:
         graph = self.trunk.graph
         return [graph.shapes[output].stride for output in graph.outputs[: len(self.heads)]]
@@ -61,7 +68,7 @@ class LearnedModel:
 
     @property
     def smallest_share(self) -> float:
-        return SMALLEST_HEIGHT / (0.75 * self.cascade.input_pixels) ** 0.5
+        return self.cascade.smallest_height / (0.75 * self.cascade.input_pixels) ** 0.5
 
     def reporting(self, label: str) -> "LearnedModel":
         return replace(self, label=label, labels=(label,))

@@ -41,12 +41,14 @@ class Finding(NamedTuple):
         return self.proposal.peak, self.proposal.votes, self.look.verdict, self.look.clarity
 
 
-def input_shape(frame_shape: tuple[int, int], pixels: int, heights: Heights) -> tuple[int, int]:
+def input_shape(
+    frame_shape: tuple[int, int], pixels: int, heights: Heights, smallest: int = SMALLEST_HEIGHT
+) -> tuple[int, int]:
     """The model's own size, or a larger one where smaller objects are asked for."""
     rows, cols = frame_shape
     scale = math.sqrt(pixels / max(rows * cols, max(frame_shape) ** 2 / MAX_ASPECT))
     if not isinstance(heights, DefaultHeights):
-        scale = max(scale, SMALLEST_HEIGHT / heights[0])
+        scale = max(scale, smallest / heights[0])
         check_search(frame_shape, heights[0], rows * cols * scale**2, MAX_INPUT_PIXELS)
     return max(round(rows * scale / GRID), 1) * GRID, max(round(cols * scale / GRID), 1) * GRID
 

@@ -17,9 +17,9 @@ USUAL_SHARE = 0.55  # of the objects are about as tall as in some photo
 FRAME_SHARE, ZOOMED_SHARE = 0.25, 0.25  # of the scenes show a photo: whole, or round one object
 
 
-def input_scale(example: Example) -> float:
-    """By which the detector would resize that photo."""
-    return math.sqrt(math.prod(SHAPE) / math.prod(example.photo.pixels.shape[:2]))
+def input_scale(shape: tuple[int, ...]) -> float:
+    """By which the detector would resize a photo of that shape."""
+    return math.sqrt(math.prod(SHAPE) / math.prod(shape[:2]))
 
 
 class FrameGenerator(SceneGenerator):
@@ -112,7 +112,7 @@ class FrameGenerator(SceneGenerator):
         self, scene: TrainingScene, example: Example, random: np.random.Generator, zoom: float = 0.2
     ) -> None:
         size, own = np.array(SHAPE[::-1]), np.array(example.photo.pixels.shape[1::-1])
-        scale = input_scale(example) * math.exp(random.normal(zoom / 3, zoom))
+        scale = input_scale(example.photo.pixels.shape) * math.exp(random.normal(zoom / 3, zoom))
         stretch = math.exp(random.normal(0, 0.07)) * random.choice((-1, 1))
         view = rotation(random.normal(0, 0.02)) @ scaling(scale * stretch, scale)
         centre = size / 2 + (abs(size - scale * own) + 40) * random.uniform(-0.5, 0.5, 2)
@@ -130,7 +130,9 @@ class FrameMaker:
         for example in examples:
             groups.setdefault(example.unlabelled, []).append(example)
             for one in (one for one in example.cutouts if not one.crowd):
-                cutouts.setdefault(one.label, []).append((one, one.size[1] * input_scale(example)))
+                cutouts.setdefault(one.label, []).append(
+                    (one, one.size[1] * input_scale(example.photo.pixels.shape))
+                )
         self._groups = [(key, FrameGenerator(own, assets, cutouts)) for key, own in groups.items()]
         self._is_empty = not (assets or cutouts)
         sizes = np.sqrt([len(own) for own in groups.values()])
@@ -138,6 +140,8 @@ class FrameMaker:
 
     def make(self, random: np.random.Generator, as_taken: bool = False) -> TrainingScene:
         unlabelled, generator = self._groups[random.choice(len(self._groups), p=self._shares)]
-        scene = generator.make_view(random) if as_taken or self._is_empty else generator.make(random)
+        scene = (
+            generator.make_view(random) if as_taken or self._is_empty else generator.make(random)
+        )
         scene.unlabelled = unlabelled
         return scene

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from statistics import median
 from typing import NamedTuple
 
 from wiry_detector.datasets.labels.annotation import LabelledImage
@@ -22,6 +24,7 @@ from wiry_detector.training.base import (
 from wiry_detector.training.examples import Examples, load_examples
 from wiry_detector.training.inputs import ObjectDataset, read_object_datasets, with_preset_advice
 from wiry_detector.training.learned.improvement import check_improvable, improve, remembered
+from wiry_detector.training.learned.scenes import HEIGHTS, input_scale
 from wiry_detector.training.learned.settings import LearnedSettings
 from wiry_detector.training.learned.teaching import teach
 
@@ -35,6 +38,23 @@ class LearnedDataset(ObjectDataset):
     def new_labels(self) -> tuple[str, ...]:
         known = {label for model in self.start for label in model.labels}
         return tuple(label for label in self.training_set.labels if label not in known)
+
+    @property
+    def notes(self) -> list[str]:
+        notes, known = super().notes, [label for model in self.start for label in model.labels]
+        for label in self.new_labels:
+            if like := get_close_matches(fold(label), known, 1, 0.8):
+                notes.append(f"{label!r} is learned as a new class, and not as {like[0]!r}.")
+            pairs = [
+                (a, i) for i in self.training_set.images for a in i.objects if a.label == label
+            ]
+            if pairs and median(a.box[3] * input_scale(i.shape) for a, i in pairs) < HEIGHTS[0]:
+                lowest = min(a.box[3] for a, _ in pairs)
+                notes.append(
+                    f"Most of {label} are too small to be found by default. "
+                    f"Detect with `heights` from {lowest:.0f}, which is slower."
+                )
+        return notes
 
     def labels_of(self, model: LearnedModel) -> list[str]:
         return [label for label in self.training_set.labels if label in model.labels]
