@@ -8,7 +8,7 @@ from test.kernels.int8.plain import random_network
 from wiry_detector.kernels.int8.graph import Graph, Operation
 from wiry_detector.methods.learned import aggregation
 from wiry_detector.methods.learned.cells import MIN_LOGIT
-from wiry_detector.methods.learned.close_look import LOGIT_STEPS, SNAP_RANGE
+from wiry_detector.methods.learned.close_look import LOGIT_STEPS
 from wiry_detector.methods.learned.model import BINS, LearnedCascade, ScoreWeights
 
 TRUNK = Graph(
@@ -85,7 +85,7 @@ def aggregate(votes):
     return proposals
 
 
-def read_outputs(blocks, verdicts, view, box):
+def read_outputs(blocks, verdicts, view, box, snap_range):
     """From logits to the bars, the distances to them, the verdict and the clarity."""
     side = 2 * len(blocks)
     logits = blocks.reshape(side // 2, side // 2, 2, 2).transpose(0, 2, 1, 3).reshape(side, side)
@@ -94,7 +94,7 @@ def read_outputs(blocks, verdicts, view, box):
     extent = np.array([xs.min(), ys.min(), xs.max() + 1, ys.max() + 1])
     corner, size = np.tile(view[:2], 2), np.tile(np.subtract(view[2:], view[:2]), 2)
     shifts = corner + extent * size / side - box
-    to_bars = np.where(abs(shifts) < SNAP_RANGE * np.tile(box[2:] - box[:2], 2), shifts, 0)
+    to_bars = np.where(abs(shifts) < snap_range * np.tile(box[2:] - box[:2], 2), shifts, 0)
     rows, cols = np.indices(bars.shape)
     sampled = (bars[(cols - rows) % 4 == 0] - 128.0) / LOGIT_STEPS
     chances = expit(sampled[sampled >= -2]).clip(0, 0.99)

@@ -55,10 +55,10 @@ def test_read_outputs_equals_its_twin(random, side):
     blocks[:, :3] = blocks[:, :, -12:] = blocks[:, :, :2] = 0  # the right side is out of reach
     view, box = (10, 20, 210, 320), np.array([24.0, 41, 196, 299])
     values = output_values(of_blocks, of_verdicts)
-    _, bars, *scores, to_bars = read_outputs(blocks[0], verdicts[0], values, view, box)
+    _, bars, *scores, to_bars = read_outputs(blocks[0], verdicts[0], values, view, box, 0.08)
     logits = plain.values(blocks, of_blocks), plain.values(verdicts, of_verdicts)
     for found, wanted in zip(
-        (bars, to_bars, *scores), plain.read_outputs(*logits, view, box), strict=True
+        (bars, to_bars, *scores), plain.read_outputs(*logits, view, box, 0.08), strict=True
     ):
         np.testing.assert_allclose(found, wanted)
     assert to_bars[0] and not to_bars[2]

@@ -14,7 +14,6 @@ from wiry_detector.methods.base.pyramid import Pyramid
 
 MARGIN = 0.08
 SMALL_SIDE, SIDE = 64, 96  # of the network's input
-SNAP_RANGE = 0.08  # a side is drawn only to a bar within this share of the box
 LOGIT_STEPS = 16  # a mask's byte is 128 + this times its logit
 
 
@@ -75,13 +74,13 @@ class CloseLook:
         }
         self._values = output_values(*(network.quantisations[n] for n in tensors[1:]))
 
-    def look(self, halved_frames: Pyramid, box: np.ndarray) -> Look:
+    def look(self, halved_frames: Pyramid, box: np.ndarray, snap_range: float) -> Look:
         view, halvings, side = view_of(box, halved_frames.shapes[0])
         halvings = min(halvings, len(halved_frames.shapes) - 1)
         pixels, blocks, verdicts = self._tensors[side]
         load_view(halved_frames.image(halvings), halvings, view, box, pixels)
         self._runner.run(side, side)
-        return read_outputs(blocks, verdicts, self._values, view, box)
+        return read_outputs(blocks, verdicts, self._values, view, box, snap_range)
 
 
 def output_values(blocks: Quantisation, verdicts: Quantisation) -> tuple[np.ndarray, ...]:
@@ -103,6 +102,7 @@ def read_outputs(
     values: tuple[np.ndarray, ...],
     view: tuple[int, int, int, int],
     box: np.ndarray,
+    snap_range: float,
 ) -> Look:
     side, (recoded, chances, logits) = 2 * len(blocks), values
     bars = np.empty((side, side), np.uint8)
@@ -114,7 +114,7 @@ def read_outputs(
         low, high = view[n % 2], view[n % 2 + 2]
         shift = low + extent[n] * (high - low) / side - sides[n]
         # A bar far from a side is no guide: that end of the object is probably hidden.
-        if abs(shift) < SNAP_RANGE * (sides[n % 2 + 2] - sides[n % 2]):
+        if abs(shift) < snap_range * (sides[n % 2 + 2] - sides[n % 2]):
             to_bars[n] = shift
     own = logits[verdicts[..., 0]]
     return Look(view, bars, float(own.sum()) / own.size, clarity, to_bars)

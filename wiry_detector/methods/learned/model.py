@@ -41,6 +41,7 @@ class LearnedCascade:
     # For each level, typical cells as its head's last depthwise layer wrote them: (n, channels)
     # bytes. Later training keeps its answers for them, and so what was learned.
     rehearsal: tuple[np.ndarray, ...] = ()
+    snap_range: float = 0.08  # a side is drawn only to a bar within this share of the box
     trunk_digest: str = ""  # cascades with the same one share the first phase
 
     @property

@@ -135,7 +135,9 @@ class LearnedSearch:
 
     def look(self, proposal: Proposal, thread: int = 0) -> Finding:
         weights, box = self.cascade.weights, boxes.clip(proposal.box, self.frame_shape)
-        look = self._close_looks[thread].look(self.trunk.halved_frames, box)
+        look = self._close_looks[thread].look(
+            self.trunk.halved_frames, box, self.cascade.snap_range
+        )
         gain = weights.verdict * look.verdict + weights.clarity * look.clarity
         box = boxes.clip(box + self.cascade.snap * look.to_bars, self.frame_shape)
         return Finding(proposal, look, box, proposal.log_odds + min(gain, self.cascade.max_gain))

@@ -21,7 +21,7 @@ from wiry_detector.methods.learned.model import BINS, LearnedCascade, LearnedMod
 MAX_LEVELS, MAX_CLASSES = 6, 256
 MIN_STRIDE = 4  # of a level, which bounds the memory for votes
 MAX_MULTIPLY_ADDS = 100_000  # for each pixel of a network's input
-USUAL_FIELDS = {"max_gain": 1.0, "precedence": 0}  # where a header has none
+USUAL_FIELDS = {"max_gain": 1.0, "precedence": 0, "snap_range": 0.08}  # where a header has none
 
 
 def pack(model: LearnedModel) -> tuple[Header, Arrays]:
@@ -70,13 +70,15 @@ def unpack(header: Header, arrays: Arrays) -> LearnedModel:
         float(header["max_gain"]),
         whole(header["precedence"], 0, 10**6, "precedence"),
         tuple(arrays[f"head{n}.rehearsal"] for n in range(n_levels) if "head0.rehearsal" in arrays),
+        float(header["snap_range"]),
         _digest([header["input_pixels"], header["graphs"]["trunk"]], arrays, "trunk."),
     )
     require(0 <= cascade.max_gain <= 100, "max_gain")
+    require(0 <= cascade.snap_range < 0.5, "snap_range")
     for cells in cascade.rehearsal:
         require(cells.ndim == 2 and cells.dtype == np.uint8, "rehearsal")
     _check_networks_fit(cascade)
-    fields = [classes, header["graphs"], cascade.trunk_digest, cascade.max_gain, cascade.precedence]
+    fields = [classes, header["graphs"], cascade.trunk_digest, *map(header.get, USUAL_FIELDS)]
     digest, provenance = _digest(fields, arrays, ""), dict(header["provenance"])
     return LearnedModel(header["label"], tuple(labels), cascade, digest, provenance)
 

@@ -22,6 +22,7 @@ from wiry_detector.training.learned.settings import LearnedSettings
 # finest level that would cost more than all the rest.
 MIN_STRIDE = 16
 SCENES_A_HELD_OUT_SCENE = 6
+SNAP_RANGE = 0.16  # a close look that knows the object can be followed further than the shipped one
 REMEMBERED_SCENES = 600
 
 
@@ -47,6 +48,7 @@ def teach(
         thresholds=np.array([ALWAYS if n in levels else NEVER for n in range(len(start.heads))]),
         weights=ScoreWeights(1, 0, 0, 0),
         biases=np.zeros(len(classes)),
+        snap_range=SNAP_RANGE,
     )
     features = (one.features for one in scenes[:REMEMBERED_SCENES])
     cascade = with_rehearsal(cascade, features, context.random("rehearsal"))
