@@ -51,8 +51,7 @@ def test_a_class_learns_the_site_s_kind_and_still_finds_what_it_did(trestles, tm
     assert re.search(r"table +2 +2 -> [01] ", done.output)
     assert hits("indoor", "table", drawn.hoop_image) <= 2
     assert hits(output, "table", drawn.hoop_image) >= 9
-    detectors = (Detector.load(one, min_score=0.8) for one in ("indoor", output))  # clear cases
-    before, after = (summary(one.detect(frame)) for one in detectors)
+    before, after = (summary(Detector.load(one).detect(frame)) for one in ("indoor", output))
     assert [one[0] for one in before] == [one[0] for one in after] != []
     assert drawn.overlap(before[0][2], after[0][2]) > 0.9
 

@@ -16,7 +16,7 @@ COUNTED, LABEL = 4, 5  # columns of the truth, after the box. A label of -1 is e
 KEPT, PARTLY_LABELLED, LABELLED = range(3)
 DOUBT = 0.3  # where a class may be unlabelled, a cell that scores higher may well be right
 TOP_CELLS = 10
-BOX_WEIGHT, SPREAD_WEIGHT = 2.0, 0.25
+BOX_WEIGHT, SPREAD_WEIGHT, DRIFT_WEIGHT = 2.0, 0.25, 0.1
 
 
 @kernel
@@ -137,11 +137,14 @@ def keeping_gradients(outputs: np.ndarray, earlier: np.ndarray, n_classes: int) 
     )
     gradients = np.zeros_like(outputs)
     gradients[..., :n_classes] = (chances - wanted) * np.maximum(chances, wanted)
-    likely = wanted.max(axis=-1) > 0.1
+    # In an object's cells the other classes' logits are held too, long before they could win.
+    best, drift = wanted.max(axis=-1), (outputs - earlier)[..., :n_classes].clip(-2, 2)
+    gradients[..., :n_classes] += DRIFT_WEIGHT * best[..., None] ** 2 * drift
+    likely = best > 0.1
     sides = [
         np.exp(one[likely, -4 * BINS :].reshape(-1, BINS).clip(-30, 30))
         for one in (outputs, earlier)
     ]
     now, before = ((one / one.sum(axis=1, keepdims=True)).reshape(-1, 4 * BINS) for one in sides)
-    gradients[likely, -4 * BINS :] = (now - before) * wanted[likely].max(axis=-1, keepdims=True)
+    gradients[likely, -4 * BINS :] = (now - before) * best[likely][:, None]
     return gradients

@@ -42,7 +42,8 @@ from wiry_detector.training.networks.quantisation import (
 
 RATE = 8e-3
 REHEARSED = 480  # cells of each level in a shard's batch
-REHEARSAL_WEIGHT = 4.0  # against the site
+REHEARSAL_WEIGHT = 6.0  # against the site
+MAX_SHIFT = 0.8
 CHECKED_SHARE = 0.12  # of the stored cells are not rehearsed, and show what is forgotten
 SCENE_SHARE = 0.3  # of the scenes that new classes would get
 AS_TAKEN_SHARE = 0.5  # of those are whole frames
@@ -61,7 +62,10 @@ class Rehearsal:
 
     def forward(self, random: np.random.Generator) -> list[np.ndarray]:
         """The outputs now, and before."""
-        cells = rehearsal.as_planes(self._cells[random.integers(len(self._cells), size=REHEARSED)])
+        own, one, other = self._cells[random.integers(len(self._cells), size=(3, REHEARSED))]
+        # Each is moved by a difference between two others, or they would be learned by heart.
+        shifts = (one.astype(np.float32) - other) * random.uniform(0, MAX_SHIFT, (REHEARSED, 1))
+        cells = rehearsal.as_planes((own + shifts).clip(0, 255).astype(np.uint8))
         for batch in (self.batch, self._earlier):
             batch.load(0, cells, self._input)
             batch.forward()
