@@ -13,7 +13,9 @@ from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.methods.model_file import load_model, shipped_model
 from wiry_detector.training.augmentation.examples import load_example
 from wiry_detector.training.base import TrainingInputs
+from wiry_detector.training.examples import Examples
 from wiry_detector.training.learned.scenes import FrameMaker
+from wiry_detector.training.learned.teaching import calibration_examples
 from wiry_detector.training.presets import create_trainer, load_preset
 
 
@@ -68,6 +70,15 @@ def test_a_scene_s_labels_lie_on_its_objects(trestles, monkeypatch, as_taken):
             on_bars += (scene.image[instance.window].max(2) < 60)[instance.coverage > 250].tolist()
         assert (dark & ~labelled).mean() < 0.003
     assert len(on_bars) > 10_000 and np.mean(on_bars) > 0.97
+
+
+def test_a_class_that_is_not_held_out_is_calibrated_on_the_images_that_show_it(trestles, tmp_path):
+    drawn.write_set(tmp_path, 2, "hoop", drawn.hoop_image)
+    trestle, other = map(load_example, read_labels(trestles)[:2])
+    hoops = list(map(load_example, read_labels(tmp_path)))
+    examples = Examples([trestle, *hoops], [other], [], None)
+    assert calibration_examples(examples, {"trestle", "hoop"}) == [other, *hoops]
+    assert calibration_examples(examples, {"trestle"}) == [other]
 
 
 def test_small_objects_need_heights_as_training_says(trestles, tmp_path):

@@ -43,7 +43,7 @@ from wiry_detector.training.networks.quantisation import (
 RATE = 8e-3
 REHEARSED = 480  # cells of each level in a shard's batch
 REHEARSAL_WEIGHT = 6.0  # against the site
-MAX_SHIFT = 0.8
+MAX_SHIFT = 0.8  # of the difference between two cells
 CHECKED_SHARE = 0.12  # of the stored cells are not rehearsed, and show what is forgotten
 SCENE_SHARE = 0.3  # of the scenes that new classes would get
 AS_TAKEN_SHARE = 0.5  # of those are whole frames
@@ -139,11 +139,8 @@ def improve(
             measured[level] += [
                 statistics(one.tensors()) for one in (own.batch, shards[0].batches[level])
             ]
-    heads, thresholds, stored = (
-        list(cascade.heads),
-        cascade.thresholds.copy(),
-        list(cascade.rehearsal),
-    )
+    heads, stored = list(cascade.heads), list(cascade.rehearsal)
+    thresholds = cascade.thresholds.copy()
     for level, (spatial, _) in halves.items():
         pointwise = quantise(taught[level], inputs[level], measured[level])
         heads[level] = rehearsal.join_head(spatial, pointwise)

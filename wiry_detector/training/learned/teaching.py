@@ -8,6 +8,7 @@ import numpy as np
 from wiry_detector.errors import InputError
 from wiry_detector.methods.learned.model import ALWAYS, NEVER, LearnedCascade, ScoreWeights
 from wiry_detector.training.augmentation.assets import ObjectAssets
+from wiry_detector.training.augmentation.examples import Example
 from wiry_detector.training.base import TrainingContext
 from wiry_detector.training.examples import Examples
 from wiry_detector.training.learned.calibration import calibrate
@@ -33,10 +34,7 @@ def teach(
     examples: Examples,
     assets: Mapping[str, ObjectAssets],
 ) -> LearnedCascade:
-    settings, (train, held_out) = (
-        context.settings,
-        (FrameMaker(own, assets) for own in examples[:2]),
-    )
+    settings, train = context.settings, FrameMaker(examples.train, assets)
     levels = [level for level, stride in enumerate(start.strides) if stride >= MIN_STRIDE]
     scenes = encode_scenes(context, start, levels, train.make, settings.scenes, "scenes")
     if not any(one.counted for scene, *_ in scenes for one in scene.instances):
@@ -54,5 +52,16 @@ def teach(
     cascade = with_rehearsal(cascade, features, context.random("rehearsal"))
     look = teach_close_look(context, examples.close_look, cascade, scenes, settings.look_samples)
     context.report("scores", 0)
+    held_out = FrameMaker(calibration_examples(examples, {*classes} - assets.keys()), assets)
     n_scenes = max(settings.scenes // SCENES_A_HELD_OUT_SCENE, 30)
     return calibrate(context, replace(cascade, close_look=look), held_out.make, n_scenes)
+
+
+def calibration_examples(examples: Examples, photographed: set[str]) -> list[Example]:
+    """A class that no held-out image shows would have only false boxes, and so never score."""
+
+    def labels(example: Example) -> set[str]:
+        return {one.label for one in example.cutouts if not one.crowd}
+
+    lacking = photographed.difference(*map(labels, examples.held_out))
+    return examples.held_out + [one for one in examples.train if labels(one) & lacking]
