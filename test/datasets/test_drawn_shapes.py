@@ -1,11 +1,15 @@
 """labelme's shapes, and how they add up to objects."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 
 from test import drawn
 from test.datasets.exports import labelme_document, shape, write
+from wiry_detector.datasets import review
+from wiry_detector.datasets.labels.annotation import LabelledImage
 from wiry_detector.datasets.labels.reading import read_labels
 
 
@@ -70,3 +74,6 @@ def test_background_shapes_cut_holes_and_ignored_ones_are_crowds(read):
     ring, crowd = read([shape("circle", disc), shape("circle", hole, "_background_"), ignored])
     assert ring.mask((240, 320)).sum() == pytest.approx(np.pi * (50**2 - 40**2), rel=0.02)
     assert crowd.crowd and not ring.crowd
+    image = LabelledImage(Path("a.png"), (240, 320), [ring, crowd])
+    *_, note = review.describe([image], "ring")
+    assert note == "Ignored regions, which count neither as objects nor as clutter: 1."

@@ -47,6 +47,8 @@ def test_near_copies_stay_together_whatever_their_names(seed):
             images.append(labelled(f"{random.integers(10**9)} {scene}", copy))
     growing, held = ({name.split()[1] for name in part} for part in split(images, seed))
     assert (len(growing), len(held)) == (17, 3) and not growing & held
+    (note,) = review.duplicate_warnings(Split.draw(images, 0.15, random))
+    assert note.startswith("60 images are near-duplicates of others. No such pair is split")
 
 
 def test_roboflow_s_altered_copies_stay_together():

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from pycocotools import mask as coco_mask
-from scipy.sparse import csgraph
 
 from wiry_detector.datasets.labels.annotation import Annotation, LabelledImage
 from wiry_detector.datasets.similarity import similarity_within
@@ -32,7 +31,7 @@ def describe(images: Sequence[LabelledImage], label: str) -> Iterator[str]:
     if n_carried := sum(annotation.model_labelled for annotation in objects):
         yield f"{n_carried} of them are marked as model-labelled."
     if n_crowds := sum(len(image.annotations) for image in images) - len(objects):
-        yield f"{n_crowds} crowd regions count neither as objects nor as clutter."
+        yield f"Ignored regions, which count neither as objects nor as clutter: {n_crowds}."
 
 
 def size_warnings(images: Sequence[LabelledImage]) -> Iterator[str]:
@@ -64,16 +63,15 @@ def label_warnings(images: Sequence[LabelledImage]) -> Iterator[str]:
 
 def duplicate_warnings(split: Split) -> Iterator[str]:
     n_alike = np.count_nonzero(split.links.getnnz(axis=1))
-    n_groups = csgraph.connected_components(split.links)[0] - (len(split.val) - n_alike)
     if split.leaks:
         yield (
-            "The images are so alike that held-out ones will be near-copies of the rest, and their "
-            "figures too good. Add other views and places."
+            "The images are so alike that held-out ones will be near-duplicates of the rest, and "
+            "their figures too good. Add other views and places."
         )
     elif n_alike:
         yield (
-            f"{n_alike} images have near-copies, in {n_groups} groups. "
-            "None that is held out has one among those learned from."
+            f"{n_alike} images are near-duplicates of others. "
+            "No such pair is split between training and the held-out images."
         )
 
 

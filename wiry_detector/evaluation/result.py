@@ -130,7 +130,7 @@ def _remarks(evaluator: Evaluator) -> Iterator[str]:
     if evaluator.points.n_hidden:
         yield f"Points marked as hidden, which count neither way: {evaluator.points.n_hidden:,}."
     if evaluator.n_crowds:
-        yield f"Crowd regions, which count neither way: {evaluator.n_crowds:,}."
+        yield f"Ignored regions, which count neither way: {evaluator.n_crowds:,}."
     if evaluator.n_too_small:
         yield (
             "Objects too small for the heights searched: "
