@@ -1,4 +1,4 @@
-"""Plays the built-in clip to the real node, prints what it finds, and writes an overlay video."""
+"""Plays the built-in clip to the real node, prints its results, and writes an overlay video."""
 
 import sys
 from importlib.util import find_spec
@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import rclpy
-from vision_msgs.msg import Detection2D
+from vision_msgs.msg import Detection2D, Detection3D
 
 from tools.rig import NodeProcess, Peer, wait_for
 from wiry_detector.io.clip import Clip
@@ -22,6 +22,14 @@ def describe(detection: Detection2D) -> str:
         f"{result.hypothesis.class_id} #{detection.id}, score {result.hypothesis.score:.2f}, "
         f"{box.size_x:.0f}x{box.size_y:.0f} px, "
         + (f"{result.pose.pose.position.z:.2f} m ahead" if ranged else "distance unknown")
+    )
+
+
+def describe_object(remembered: Detection3D) -> str:
+    centre, size = remembered.bbox.center.position, remembered.bbox.size
+    return (
+        f"{remembered.results[0].hypothesis.class_id} #{remembered.id} at "
+        f"x {centre.x:.2f} m, y {centre.y:.2f} m, {size.z:.2f} m tall"
     )
 
 
@@ -47,14 +55,20 @@ def main(folder: Path) -> None:
     with NodeProcess() as node, Peer(node.namespace) as peer:
         peer.listen("detections")
         peer.listen("debug_image")
+        peer.listen("objects")
         arrays, overlays = peer.received["detections"], peer.received["debug_image"]
         node.wait_until_ready()
         with NodeProcess(executable="clip_player", namespace=node.namespace):
-            for index in range(0, len(clip), 5):
+            for index in range(0, len(clip), 10):
                 wait_for(lambda index=index: len(arrays) > index, "detections")
                 found = "; ".join(map(describe, arrays[index].detections))
                 print(f"frame {index:2}: {found or 'nothing'}", flush=True)
             wait_for(lambda: min(len(arrays), len(overlays)) >= len(clip), "the clip's end")
+            objects = peer.received["objects"][-1]
+
+    print(f"Remembered as obstacles, in {objects.header.frame_id}:")
+    for remembered in objects.detections:
+        print(f"  {describe_object(remembered)}")
 
     n_found = sum(
         any(one.results[0].hypothesis.class_id == "ladder" for one in array.detections)

@@ -22,6 +22,7 @@ def test_the_demo_finds_the_ladder_and_leaves_a_video(tmp_path):
     app.command()(demo)
     result = CliRunner().invoke(app, ["-o", str(tmp_path / "new")])
     assert result.exit_code == 0 and "ladder #1" in result.output
+    assert "Found a ladder in" in result.output and "Found a seat in" in result.output
     video = cv2.VideoCapture(str(tmp_path / "new" / "demo.mp4"))
     assert video.get(cv2.CAP_PROP_FRAME_COUNT) == len(Clip())
 

@@ -158,4 +158,5 @@ def test_the_demo_finds_the_ladder_and_leaves_a_video(tmp_path):
     command = [sys.executable, "-m", "tools.demo", tmp_path]
     printed = subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True).stdout
     assert re.search(r"ladder #\d+, .* m ahead", printed)
+    assert re.search(r"obstacles, in odom:\n(  .*\n)*  ladder #\d+ at ", printed)
     assert (tmp_path / "demo.mp4").stat().st_size > 100_000

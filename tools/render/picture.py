@@ -9,7 +9,7 @@ from wiry_detector.cli.demo import overlays
 from wiry_detector.io.clip import Clip
 from wiry_detector.util.resources import resource
 
-FRAME = 30
+FRAME = 40  # the whole ladder is in view, and both chairs are near enough to be found
 
 if __name__ == "__main__":
     clip = Clip()

@@ -1,5 +1,6 @@
 """`wiry demo`: the built-in clip through the node's frame processor, with no ROS."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,14 +51,15 @@ def overlays(clip: "Clip") -> Iterator["np.ndarray"]:
         depth = DepthImage(frame.millimetres / 1000, camera.fitted(frame.millimetres.shape))
         return CameraFrame(frame.image, stamp, lambda _: FrameGeometry(camera, mount, depth))
 
-    n_found = 0
+    n_frames = Counter[str]()
     for index, frame in enumerate(clip.frames()):
         result = processor.process(camera_frame(frame, index / clip.rate))
-        n_found += any(one.detection.label == "ladder" for one in result.tracked)
+        n_frames.update({one.detection.label for one in result.tracked})
         if index % 10 == 0:
             captions = ", ".join(one.caption for one in result.tracked)
             typer.echo(f"frame {index:2}: {captions or 'nothing'}")
         yield result.overlay()
-    if n_found == 0:
+    if not n_frames["ladder"]:
         raise InputError("no ladder was found in the built-in clip")
-    typer.echo(f"Found a ladder in {n_found} of {len(clip)} frames.")
+    for label, count in sorted(n_frames.items(), key=lambda item: (-item[1], item[0])):
+        typer.echo(f"Found a {label} in {count} of {len(clip)} frames.")
