@@ -3,7 +3,7 @@
 <package format="3">
   <name>wiry_detector</name>
   <version>0.1.0</version>
-  <description>Finds ladders, chairs, racks and gates in a camera image, on one CPU core.</description>
+  <description>Finds ladders, seats, tables, racks, carts and stands in camera images, as obstacles for Nav2.</description>
   <maintainer email="maintainers@users.noreply.wirydetector.example">The wiry_detector maintainers</maintainer>
   <license>Apache-2.0</license>
 

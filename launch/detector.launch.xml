@@ -6,7 +6,7 @@
   <arg name="camera_info" default="camera_info" description="Its CameraInfo topic"/>
   <arg name="depth" default="depth" description="Depth topic, if there is one"/>
   <arg name="depth_camera_info" default="depth_camera_info"
-       description="CameraInfo of depth that is not aligned"/>
+       description="Its CameraInfo topic, if that is not beside it"/>
   <arg name="model" default="indoor"
        description="indoor, one of its classes, or a file's path; or several, as in ladder,seat"/>
   <arg name="scan" default="scan" description="LaserScan topic, if there is one"/>

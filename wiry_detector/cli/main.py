@@ -23,7 +23,7 @@ from wiry_detector.errors import InputError
 from wiry_detector.util.limits import limit_opencv
 
 app = typer.Typer(
-    help="Find ladders, chairs, racks and other wiry objects in camera images.",
+    help="Find ladders, seats, tables and other wiry objects in camera images.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
