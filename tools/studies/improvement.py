@@ -17,12 +17,13 @@ from wiry_detector.io.recordings.recording import Topics
 from wiry_detector.methods.model_file import CLASS_NAMES
 
 LABELS = json.loads(Path(__file__).with_name("site_labels.json").read_text())
+RECORDINGS = ("kitchen_rgbd", "office_robot")
 SITE_CLASSES = ("seat", "table")
 OLD_SETS = ("furniture/test", "wiry_photos")
 
 
-def write_half(recording: str, half: str) -> Path:
-    folder, boxes = output(f"{recording}-{half}"), LABELS[recording][half]
+def write_frames(recording: str, part: str, boxes: dict[str, list]) -> Path:
+    folder = output(f"{recording}-{part}")
     (folder / "images").mkdir(parents=True, exist_ok=True)
     labels = CocoWriter(SITE_CLASSES, LABELS["description"])
     with open_recording(data("recordings", f"{recording}.mcap"), Topics()) as opened:
@@ -59,15 +60,29 @@ def report_old_classes(model: Path) -> None:
             report(f"  {name}, {label}: change of AP50", after - before)
 
 
-def site() -> None:
-    for recording in ("kitchen_rgbd", "office_robot"):
-        first, second = (write_half(recording, half) for half in ("first", "second"))
-        cost = run_training(first, model := output(f"{recording}.npz"), "--from", "indoor")
-        report(f"{recording}: minutes", cost["minutes"])
-        for when, own in (("before", "indoor"), ("after", model)):
-            for what, count in zip(("misses", "false boxes"), errors(own, second), strict=True):
-                report(f"  its second half, {when}: {what}", count)
-        report_old_classes(model)
+def improved(recording: str, split: str, learned: dict, judged: dict) -> Path:
+    train, test = (
+        write_frames(recording, f"{split}-{n}", boxes) for n, boxes in enumerate((learned, judged))
+    )
+    cost = run_training(train, model := output(f"{recording}-{split}.npz"), "--from", "indoor")
+    report(f"{recording}, by {split}: minutes", cost["minutes"])
+    for when, own in (("before", "indoor"), ("after", model)):
+        for what, count in zip(("misses", "false boxes"), errors(own, test), strict=True):
+            report(f"  the other frames, {when}: {what}", count)
+    return model
+
+
+def halves() -> None:
+    for recording in RECORDINGS:
+        report_old_classes(improved(recording, "halves", *LABELS[recording].values()))
+
+
+def stretches() -> None:
+    """In turns, three labelled frames to learn from and two to judge by: the same furniture."""
+    for recording in RECORDINGS:
+        frames = [pair for half in LABELS[recording].values() for pair in half.items()]
+        sides = ([one for n, one in enumerate(frames) if (n % 5 < 3) == side] for side in (1, 0))
+        improved(recording, "stretches", *map(dict, sides))
 
 
 def new_object() -> None:
@@ -86,4 +101,4 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    run_steps(site, new_object, speed=speed)
+    run_steps(halves, stretches, new_object, speed=speed)
