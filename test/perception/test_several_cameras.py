@@ -21,6 +21,7 @@ from wiry_detector.perception.tracking import ForwardClock
 from wiry_detector.perception.viewpoint import Odometer
 
 SEAT = framework()
+LATE = {"pose": None, "pose_problem": Problem.LATE_TRANSFORM, "base": None}
 
 
 def missed(_):
@@ -133,6 +134,27 @@ def test_a_faulty_camera_gives_no_clouds_and_stops_the_others_only_if_required(f
         assert (side.obstacles is None) == bool(required) and not dict(side.problems())
         assert all(one.obstacles is None for one in results.values())
         assert len(robot.run(0.4, front={}, side={})["side"].obstacles)
+
+
+@pytest.mark.parametrize("pauses", [[1.1], [60], [2, 2], [60, 0, 0]])
+@pytest.mark.parametrize("cameras", [["front"], ["front", "side"], ["side", "front"]])
+def test_late_odometry_after_a_pause_in_the_images_empties_no_cloud(pauses, cameras):
+    robot = Robot(front=0, side=math.pi / 2)
+    n_points = len(robot.run(1, front={})["front"].obstacles)
+    for pause in pauses:
+        robot.stamp += pause
+        results = robot.run(0.2, **dict.fromkeys(cameras, LATE))
+        assert len(results.pop("front").obstacles) == n_points > 0
+        assert all(one.obstacles is None for one in results.values())
+
+
+def test_a_slow_camera_whose_odometry_has_ended_still_marks_what_it_sees():
+    robot = Robot(front=0)
+    assert not robot.run(1, 1.5, front={})["front"].objects
+    for _ in range(3):
+        robot.stamp += 2
+        result = robot.run(0.2, front=LATE)["front"]
+    assert len(result.obstacles)
 
 
 def test_the_clock_keeps_time_beside_a_late_camera():

@@ -5,7 +5,7 @@ import pytest
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 
-from test.ros.robot import LADDER
+from test.ros.robot import LADDER, compressed
 from test.stored.samples import RELEASED_LADDER
 from tools.rig import SECONDS_TO_START, NodeProcess, wait_for
 from wiry_detector.methods.model_file import load_model, write_model
@@ -28,6 +28,14 @@ def test_integers_are_taken_for_floats_from_every_source(start, tmp_path):
         value_of(robot, name) for name in ("camera_height", "track_timeout", "marker_lifetime")
     ]
     assert repr([*values, *value_of(robot, "heights")]) == "[1.0, 2.0, 1.0, 0.0, 0.0]"
+
+
+def test_the_parameter_file_and_the_remapping_of_0_1_0_work_unchanged(start):
+    file, topic = RELEASED_LADDER.with_name("detector.yaml"), "camera/image_raw/compressed"
+    robot = start("--params-file", str(file), "-r", f"image:={topic}")
+    robot.listen("obstacles")
+    robot.calibrate()
+    robot.show_until(lambda cloud: cloud.width, compressed(LADDER), topic=topic, output="obstacles")
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ def robot(start_for_module, tmp_path_factory):
         "rear: {rotation: 180}}}"
     )
     robot = start_for_module("--params-file", str(file), "-r", "rear/image:=usb/image")
-    for name in ("front/detections", "rear/detections", "obstacles", "clearing"):
+    for name in ("front/detections", "rear/detections", "obstacles", "clearing", "objects"):
         robot.listen(name)
     robot.source("front/camera_info", CameraInfo, LATCHED).publish(
         info_message(CAMERA, header_at(1))
@@ -40,9 +40,15 @@ def robot(start_for_module, tmp_path_factory):
     return robot
 
 
-def cloud(robot, stamp, image=LADDER):
-    robot.source("tf", TFMessage).publish(odometry(stamp))
-    return robot.show(image, header_at(stamp), topic="front/image", output="obstacles")
+def remember_the_ladder(robot, stamp):
+    """Until the odometry has arrived, which an image can overtake."""
+
+    def is_remembered():
+        robot.source("tf", TFMessage).publish(odometry(stamp))
+        objects = robot.show(LADDER, header_at(stamp), topic="front/image", output="objects")
+        return objects.detections and objects.header.frame_id == "odom"
+
+    wait_for(is_remembered, "an object in the fixed frame")
 
 
 def test_each_camera_has_its_own_settings_outputs_and_diagnostics(robot):
@@ -64,7 +70,7 @@ def test_each_camera_has_its_own_settings_outputs_and_diagnostics(robot):
 
 
 def test_frames_that_wait_for_odometry_give_their_clouds_in_order(robot):
-    wait_for(lambda: cloud(robot, 2000).width, "an obstacle")
+    remember_the_ladder(robot, 2000)
     headers = [header_at(2000 + step / 20) for step in (1, 2, 3)]
     for header in headers:
         robot.show(SMALL_LADDER, header, **FRONT)
@@ -75,18 +81,18 @@ def test_frames_that_wait_for_odometry_give_their_clouds_in_order(robot):
 
 
 def test_a_disabled_node_is_silent_and_keeps_its_objects(robot):
-    before = wait_for(lambda: cloud(robot, 3000), "a cloud")
+    remember_the_ladder(robot, 3000)
     images = robot.source("front/image")
     assert robot.call(SetBool, "enable", data=False).success
-    robot.received["obstacles"].clear()
     images.publish(image_message(LADDER, header_at(3000.1)))
     wait_for(lambda: not images.get_subscription_count(), "the node to unsubscribe")
     status = robot.wait_for_status("front camera", "disabled")
-    assert status.level == DiagnosticStatus.WARN and not robot.answer(
-        "obstacles", header_at(3000.1)
-    )
+    before = robot.received["obstacles"][-1]
+    assert status.level == DiagnosticStatus.WARN and seconds(before.header.stamp) == 3000
     assert robot.call(SetBool, "enable", data=True).success
-    assert len(cloud_points(cloud(robot, 3010, noise()))) == before.width > 0
+    # This image comes before its odometry.
+    after = robot.show(noise(), header_at(3010), topic="front/image", output="obstacles")
+    assert len(cloud_points(after)) == before.width > 0
 
 
 def test_frames_beyond_a_cameras_rate_are_counted_and_not_decoded(robot):

@@ -23,9 +23,6 @@ from wiry_detector.perception.settings import NodeSettings
 from wiry_detector.perception.tracking import BoxTracker, ForwardClock, Track, one_label_each
 from wiry_detector.perception.viewpoint import Viewpoint
 
-# Seconds for which the memory waits for odometry to come back, before it makes do without.
-_ODOMETRY_GAP = 1.0
-
 OnTracked = Callable[[list[TrackedDetection]], None]
 
 
@@ -60,7 +57,7 @@ class FrameProcessor:
         self.detector, self.settings, self.robot = detector, settings, robot or RobotMemory()
         self.memory = self.robot.anchored
         self._monitor, self._clock, self._keys = PictureMonitor(), ForwardClock(), KeyFrames()
-        self._placed_at = self._stamp = -np.inf
+        self._stamp = -np.inf
         self._tracker, self._unplaced = BoxTracker(self.memory.ids), ObjectMemory(self.memory.ids)
 
     def forget_tracks(self) -> None:
@@ -108,8 +105,9 @@ class FrameProcessor:
             self._health = self._monitor.update(image, frame.stamp, pose.camera if pose else None)
         health = self._health
         # Silence stops a blind robot, where a cloud would tell it that nothing else is there.
-        blind, reference = bool(health.fault and health.blind), self._reference(geometry)
-        admitted = self.robot.admits(settings.camera, frame.stamp, reference, blind)
+        blind = bool(health.fault and health.blind)
+        reference = self.robot.note_frame(settings.camera, frame.stamp, _reference(geometry), blind)
+        admitted = self.robot.admits(reference)
         memory, viewpoint, look, cloud_frame = self.memory, None, None, None
         events: list[ObjectEvent] = []
         if geometry and admitted and (pose or reference < Reference.FIXED):
@@ -172,15 +170,6 @@ class FrameProcessor:
         finally:
             self.detector.min_score = own
 
-    def _reference(self, geometry: FrameGeometry | None) -> Reference:
-        if geometry is None:
-            return Reference.NONE
-        if geometry.pose:
-            self._placed_at = self._clock.now
-        if self._clock.now - self._placed_at <= _ODOMETRY_GAP:
-            return Reference.FIXED
-        return Reference.BASE if geometry.base else Reference.CAMERA
-
     def _memory_for(self, reference: Reference, viewpoint: Viewpoint) -> ObjectMemory:
         if reference < Reference.FIXED:
             return self.robot.unanchored if reference is Reference.BASE else self._unplaced
@@ -215,6 +204,14 @@ class FrameProcessor:
     def _reported(self, frame: FrameInProgress) -> list[tuple[Detection, Track]]:
         pairs = zip(frame.found, frame.tracks, strict=True)
         return [pair for pair in pairs if pair[0].score >= self.settings.min_score]
+
+
+def _reference(geometry: FrameGeometry | None) -> Reference:
+    if geometry is None:
+        return Reference.NONE
+    if geometry.pose:
+        return Reference.FIXED
+    return Reference.BASE if geometry.base else Reference.CAMERA
 
 
 def _tracked(detection: Detection, track: Track, position: np.ndarray | None) -> TrackedDetection:
