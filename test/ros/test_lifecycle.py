@@ -97,7 +97,9 @@ def assert_stops_quietly(node, number):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_while_idle(start, number):
-    assert_stops_quietly(start().node, number)
+    robot = start()
+    robot.figures()  # after which no timer wakes the node for a second
+    assert_stops_quietly(robot.node, number)
 
 
 def test_a_signal_in_mid_frame(start, tmp_path):

@@ -61,8 +61,12 @@ def test_each_camera_has_its_own_settings_outputs_and_diagnostics(robot):
     assert 240 - rear.bbox.center.position.y == pytest.approx(
         upright.bbox.center.position.y / 2, abs=8
     )
-    robot.source("dead/image").publish(Image(encoding="bgr8", width=9, height=9))
-    assert "dropped" in robot.wait_for_status("dead camera", "dropped", LADDER, **FRONT).message
+
+    def is_dropped():  # A single bad frame shows so briefly that a busy machine can miss it.
+        robot.source("dead/image").publish(Image(encoding="bgr8", width=9, height=9))
+        return robot.show(LADDER, **FRONT) and "dropped" in robot.status("dead camera").message
+
+    wait_for(is_dropped, "a dropped frame in the diagnostics")
     dead = robot.wait_for_status("dead camera", "no images", LADDER, **FRONT)
     assert dead.level == DiagnosticStatus.ERROR and dead.hardware_id.endswith("/dead/image")
     front = robot.status("front camera")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _SECONDS_TO_STOP_SPINNING = 0.7
-_SECONDS_TO_LEAVE = 3.0  # `ros2 launch` loses patience after 5
+_SECONDS_TO_LEAVE = 4.0  # `ros2 launch` loses patience after 5
 
 
 def detector() -> NoReturn:
@@ -101,10 +101,14 @@ def _spin(node: "Node", stopping: threading.Event) -> None:
     gc.freeze()
     executor = SingleThreadedExecutor()
     executor.add_node(node)
-    threading.Thread(target=lambda: (stopping.wait(), executor.wake()), daemon=True).start()
+    # `executor.wake` does not end `spin_once`, which goes on waiting until it has run a callback.
+    guard = node.create_guard_condition(lambda: None)
+    waker = threading.Thread(target=lambda: (stopping.wait(), guard.trigger()), daemon=True)
+    waker.start()
     try:
         while not stopping.is_set():
             executor.spin_once()
+        waker.join()  # before its guard is destroyed with the node
     finally:
         executor.shutdown()
 
