@@ -1,4 +1,4 @@
-"""The current estimate of one object's bars, from its colours and shape."""
+"""The current estimate of one object's bars, from its colours, texture and shape."""
 
 import cv2
 import numpy as np
@@ -7,7 +7,7 @@ from scipy.special import logit
 from wiry_detector.training.bars.patches import Patch, sigmoid
 
 # The weight of shape is under 1, so that an estimate cannot confirm itself for ever.
-COLOUR_WEIGHT, SHAPE_WEIGHT = 1.7, 0.85
+COLOUR_WEIGHT, SHAPE_WEIGHT, TEXTURE_WEIGHT = 1.7, 0.85, 0.85
 FIRST_SHAPE_WEIGHT = 0.6  # of a network that has not yet seen the object
 FIRST_PRIOR, PRIOR = -0.7, -1.4  # log-odds: most of a wiry object's box is not the object
 MIN_BAR_LOGIT = 1.7  # the log-odds that a bar must reach in most rows and columns of its box
@@ -68,11 +68,14 @@ def _cluster(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
 
 
 class MaskEstimate:
-    def __init__(self, patch: Patch, shape: np.ndarray, random: np.random.Generator) -> None:
-        self.patch, self._palette = patch, Palette(patch, random)
+    def __init__(
+        self, patch: Patch, texture: np.ndarray, shape: np.ndarray, random: np.random.Generator
+    ) -> None:
+        self.patch, self._texture, self._palette = patch, texture, Palette(patch, random)
         colour = logit(self._palette.unexplained().clip(0.1, 0.97))
         self.bars = (
-            sigmoid(colour + FIRST_SHAPE_WEIGHT * shape.clip(-3, 3) + FIRST_PRIOR) * patch.drawn
+            sigmoid(colour + texture + FIRST_SHAPE_WEIGHT * shape.clip(-3, 3) + FIRST_PRIOR)
+            * patch.drawn
         )
 
     def revise(self, shape: np.ndarray) -> None:
@@ -80,6 +83,7 @@ class MaskEstimate:
         drawn = self.patch.drawn
         colour = self._palette.logits(sigmoid(shape) * drawn)
         logits = PRIOR + COLOUR_WEIGHT * colour + SHAPE_WEIGHT * shape
+        logits += TEXTURE_WEIGHT * self._texture
         self.bars = sigmoid(logits + _shortfall(logits, drawn >= drawn.max() / 2)) * drawn
 
 

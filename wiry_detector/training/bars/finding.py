@@ -13,6 +13,7 @@ from wiry_detector.training.bars.estimate import MaskEstimate, harden
 from wiry_detector.training.bars.filled import see_through, thick_and_closed
 from wiry_detector.training.bars.patches import Patch, cut_patch
 from wiry_detector.training.bars.shapes import ShapeLearner
+from wiry_detector.training.bars.textures import TextureClassifier
 from wiry_detector.training.base import SceneSettings, TrainingContext
 
 # At most this many objects of each kind are learned from, which bounds the time and memory.
@@ -28,7 +29,7 @@ def find_bars(
 ) -> list[Example]:
     """The images' examples, with masks of the bars in place of boxes and filled outlines.
 
-    Where there are any, `shapes` learns from as many views as there will be scenes, twice over.
+    Where there are any, `shapes` learns on the way. The effort follows the number of scenes.
     """
     boxes = {
         cutout
@@ -57,14 +58,16 @@ def find_bars(
         return list(examples)
     known = [cutout for cutout in masks if cutout not in filled]
     patches, masked = some_patches(unknown, N_GUESSED), some_patches(known, N_MASKED)
-    _learn_shapes(context, shapes, patches, masked)
+    quiet = replace(context, report=lambda *_: None)
+    textures = TextureClassifier(quiet, patches, 3 * context.settings.scenes)
+    _learn_shapes(context, shapes, textures, patches, masked)
 
     def open_up(number: int, thread: int) -> Cutout:
         """The cutout with only its bars left."""
         cutout = unknown[number]
         patch, photo = cut_patch(owners[cutout], cutout), owners[cutout].photo.pixels
-        logits = shapes.logits(patch, thread)
-        estimate = MaskEstimate(patch, logits, context.random("final colours", number))
+        logits, texture = shapes.logits(patch, thread), textures.logits(patch, thread)
+        estimate = MaskEstimate(patch, texture, logits, context.random("final colours", number))
         estimate.revise(logits)
         to_photo = np.linalg.inv(patch.from_photo)
         bars = Mipmap(estimate.bars).warp(to_photo, 1, photo.shape[:2], cv2.BORDER_CONSTANT)
@@ -78,14 +81,16 @@ def find_bars(
 def _learn_shapes(
     context: TrainingContext[SceneSettings],
     shapes: ShapeLearner,
+    textures: TextureClassifier,
     patches: Sequence[Patch],
     masked: Sequence[Patch],
 ) -> None:
     """From `patches`, whose bars are unknown, and from `masked`, whose bars are drawn."""
 
     def first_estimate(number: int, thread: int) -> MaskEstimate:
-        logits = shapes.logits(patches[number], thread)
-        return MaskEstimate(patches[number], logits, context.random("colours", number))
+        patch = patches[number]
+        texture, logits = textures.logits(patch, thread), shapes.logits(patch, thread)
+        return MaskEstimate(patch, texture, logits, context.random("colours", number))
 
     estimates = context.workers.map(first_estimate, range(len(patches)))
     for number in range(N_ROUNDS):

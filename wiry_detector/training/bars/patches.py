@@ -1,4 +1,4 @@
-"""An object with its surroundings, and the view of it that the close look gets."""
+"""An object with its surroundings, and the view of it that the networks get."""
 
 import math
 from dataclasses import dataclass
@@ -71,6 +71,11 @@ class PatchView:
             centred = (np.eye(3) + JITTER * random.normal(size=(3, 3))) @ mirror @ centred
         to_pixels = translation(-0.5, -0.5) @ scaling(*self._size) @ translation(0.5, 0.5)
         self._matrix = (to_pixels @ centred)[:2]
+
+    def narrow(self, corner: np.ndarray, side: int) -> None:
+        """Show only a square of the view."""
+        self._matrix[:, 2] -= corner
+        self._size = side, side
 
     def of(self, plane: np.ndarray, border: int = cv2.BORDER_CONSTANT) -> np.ndarray:
         return cv2.warpAffine(plane, self._matrix, self._size, borderMode=border)

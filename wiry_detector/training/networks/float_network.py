@@ -24,8 +24,15 @@ class FloatNetwork:
     graph: Graph
     layers: dict[int, np.ndarray]
 
-    def copy(self) -> "FloatNetwork":
-        return FloatNetwork(self.graph, {n: layer.copy() for n, layer in self.layers.items()})
+
+def new_network(graph: Graph, random: np.random.Generator) -> FloatNetwork:
+    """Of convolutions, with He's random weights."""
+    layers = {}
+    for number, one in enumerate(graph.operations, 1):
+        count, gain = one.size**2 * graph.channels_read(one), 0.1 if one.activation == "none" else 2
+        weights = random.normal(0, (gain / count) ** 0.5, (one.channels, count))
+        layers[number] = np.c_[weights, np.zeros(one.channels)].astype(np.float32)
+    return FloatNetwork(graph, layers)
 
 
 def can_learn(graph: Graph) -> bool:
