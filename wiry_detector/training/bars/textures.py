@@ -25,7 +25,7 @@ GRAPH = Graph(
     ),
     (4,),
 )
-PIXELS = Quantisation(np.float32([1 / 64] * 4), np.uint8([128, 128, 128, 255]))
+PIXELS = Quantisation(np.full(4, 1 / 64, np.float32), np.array([128, 128, 128, 255], np.uint8))
 SIDE, SAMPLE_SIDE, SAMPLES_A_SHARD, RATE = 128, 48, 16, 7e-3
 CERTAIN = 4.0  # log-odds that speak for a detail even where most of the label has as much
 
