@@ -10,11 +10,10 @@ COPIES = 10
 
 
 def main() -> None:
-    costs = {name: training_cost(trained(name)) for name in ("ladder", "chair", "stool")}
-    for name, cost in costs.items():
-        report(f"{name}/train: minutes", cost["minutes"])
-        report(f"{name}/train: minutes of CPU time", cost["cpu_minutes"])
-        report(f"{name}/train: peak GB", cost["gigabytes"])
+    usual = training_cost(trained("ladder"))
+    report("ladder/train: minutes", usual["minutes"])
+    report("ladder/train: minutes of CPU time", usual["cpu_minutes"])
+    report("ladder/train: peak GB", usual["gigabytes"])
 
     # Training reads and holds each listed image, so repeats cost what new images would.
     source = data("ladder", "train")
@@ -31,7 +30,7 @@ def main() -> None:
     ]
     output("tenfold.json").write_text(json.dumps(labels))
     cost = run_training(output("tenfold.json"), output("tenfold.npz"))
-    growth = cost["minutes"] / costs["ladder"]["minutes"]
+    growth = cost["minutes"] / usual["minutes"]
     report("ten times the images: minutes", cost["minutes"])
     report("ten times the images: time against 120 images", growth)
     report("ten times the images: peak GB", cost["gigabytes"])
