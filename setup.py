@@ -37,6 +37,7 @@ setup(
         "jinja2>=3.0.3",
         "lz4>=4",
         "mapbox-earcut>=1",
+        "lightgbm>=4",
         "matplotlib>=3.7",
         "mcap>=1.2.2",
         # 0.58.0 accepts numpy 1.21, then refuses to import. The kernel cache uses numba's private

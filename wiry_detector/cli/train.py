@@ -1,5 +1,6 @@
 """`wiry train`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +36,8 @@ def train(
         str,
         typer.Option(
             metavar="NAME|FILE.yaml",
-            help="default; parts, from clicked points; constellation, from no labels; or the "
+            help="default; trees, for fine wires; "
+            "parts, from clicked points; constellation, from no labels; or the "
             "thesis's edge_probes, edge_operators or aggregation_sensitive.",
         ),
     ] = "default",
@@ -55,6 +57,8 @@ def train(
     object_height: training_options.ObjectHeight = None,
 ) -> None:
     """Learn objects from labelled images, a mesh, cut-outs, clicked points or two folders."""
+    # LightGBM's threads spin by default, which takes four times as long on a busy machine.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     import cv2
 
     from wiry_detector.cli import progress

@@ -48,7 +48,7 @@ METHODS = {
         pack=cascade.pack,
         unpack=cascade.unpack,
         engine=CascadeEngine,
-        presets={},
+        presets={"trees": "wiry_detector.training.cascade.trainer:CascadeTrainer"},
         inspector="wiry_detector.inspection.cascade.inspector:CascadeInspector",
     ),
     "thesis": Method(

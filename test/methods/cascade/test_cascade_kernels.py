@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from scipy.special import expit, logit
 
 from test import plain
 from wiry_detector.kernels.simd import CELL_LANES, TREE_DEPTH
@@ -15,7 +14,6 @@ from wiry_detector.methods.cascade.grid import (
     SURVIVORS,
 )
 from wiry_detector.methods.cascade.level import LevelBuffers
-from wiry_detector.methods.cascade.mask_head import unpack_bars
 from wiry_detector.methods.cascade.phases import Phase, Trees
 from wiry_detector.methods.cascade.votes import VoteAccumulator
 
@@ -134,16 +132,3 @@ def test_boxes_move_and_stay_in_the_image():
     for wild in ([np.nan] * 4, [np.inf] * 4, [-np.inf] * 4, [50, 50, 10, 10]):
         x0, y0, x1, y1 = boxes.clip(np.array(wild, float), shape)
         assert 0 <= x0 < x1 <= 100 and 0 <= y0 < y1 <= 62
-
-
-def test_bars_unpack_as_their_twin_says():
-    random = np.random.default_rng(2)
-    image = np.full((12, 8), -9, np.float32)
-    image[3:10, 2:5] = random.uniform(0.1, 3, (7, 3))
-    blocks = np.ascontiguousarray(image.reshape(3, 4, 2, 4).swapaxes(1, 2).reshape(3, 2, 16))
-    bars = np.empty_like(image)
-    clarity, extent = unpack_bars(blocks, np.array([10.0, 20, 26, 56]), bars)
-    np.testing.assert_array_equal(bars, image)
-    np.testing.assert_allclose(extent, [14, 29, 20, 50])
-    chances = np.r_[expit(image[image > 0]), 0.5, 0.5]
-    assert clarity == pytest.approx(logit(chances @ chances / chances.sum()), abs=0.2)

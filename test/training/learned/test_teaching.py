@@ -102,7 +102,7 @@ def test_small_objects_need_heights_as_training_says(trestles, tmp_path):
         assert any(drawn.overlap(one.box, box) > 0.5 for one in detector.detect(image))
 
 
-def test_a_setting_of_the_released_default_is_refused_by_name(trestles, tmp_path):
+def test_a_setting_of_the_released_default_names_its_preset(trestles, tmp_path):
     (tmp_path / "old.yaml").write_text("screen_samples: 900000")
     options = "--preset", tmp_path / "old.yaml", "-o", tmp_path / "m.npz"
-    assert "screen_samples: is no setting" in refusal("train", trestles, *options)
+    assert "add the line `preset: trees`" in refusal("train", trestles, *options)

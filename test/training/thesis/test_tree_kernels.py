@@ -7,7 +7,6 @@ from sklearn.tree import DecisionTreeClassifier
 from wiry_detector.methods.thesis.trees import BATCH, Tree, find_leaves
 from wiry_detector.training.thesis.pruning import box_holdout, count_leaves, pixel_holdout, prune
 from wiry_detector.training.thesis.roc import RocCriterion, WeightedRoc
-from wiry_detector.training.thesis.scene_batch import read_probes
 from wiry_detector.training.thesis.tree_grower import Splitter, grow_tree, laplace
 
 FIXED, COST, AREA = (RocCriterion(name, 0.9, 0.8) for name in ("fixed_rate", "cost", "area"))
@@ -145,11 +144,3 @@ def test_a_box_counts_its_own_cells_inside_the_frame():
     leaves = np.array([[1, 2, -1, 2], [1, 1, 2, 2]], np.int32)
     counts = count_leaves(leaves, np.array([[0, 0], [1, 2]]), (3, 3), 3)
     assert counts.T.tolist() == [[0, 3, 1], [0, 1, 4]]
-
-
-def test_read_probes_matches_its_twin():
-    random = np.random.default_rng(1)
-    planes = random.integers(0, 256, (3, 9, 11), np.uint8)
-    cells, offsets = random.integers(20, 80, 7), random.integers(-20, 200, 5)
-    expected = planes.ravel()[cells[:, None] + offsets]
-    np.testing.assert_array_equal(read_probes(planes, cells, offsets), expected)

@@ -16,8 +16,7 @@ from wiry_detector.methods.cascade.level import MAX_PROPOSALS, LevelBuffers
 from wiry_detector.methods.cascade.model import CascadeModel
 from wiry_detector.methods.cascade.phases import SCORE_UNIT, Phase, Trees
 from wiry_detector.methods.cascade.votes import BIN, WEIGHT, VoteAccumulator
-
-MIN_COVERAGE = 28  # of 255, from which a cell is an object's
+from wiry_detector.training.cascade.cells import MIN_COVERAGE
 
 NEVER = 255  # the threshold of a node that only fills out a branch which ended early
 _SURVIVOR_NAMES = {

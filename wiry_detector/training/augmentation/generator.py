@@ -38,6 +38,10 @@ class SceneGenerator:
         # Beside a mesh, a few photos would soon be learned by heart if they had an equal share.
         self._photo_share = min(0.1 + len(cutouts) / 100, 0.6) if cutouts else 0
 
+    def make(self, random: np.random.Generator) -> TrainingScene:
+        """A scene to learn from. Each method has its own kind."""
+        return self.make_frame(random)
+
     def make_frame(self, random: np.random.Generator) -> TrainingScene:
         """A camera's whole frame, with up to two of the assets, far or near."""
         assert self._assets

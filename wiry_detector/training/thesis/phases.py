@@ -1,12 +1,13 @@
 """Growing the cascade, one pruned tree a phase (thesis algorithm 2)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from wiry_detector.errors import InputError
 from wiry_detector.methods.thesis.model import TreeCascade, TreePhase
 from wiry_detector.training.base import TrainingContext
+from wiry_detector.training.scene_trainer import SurvivalRates
 from wiry_detector.training.thesis.probes import choose_probes
 from wiry_detector.training.thesis.pruning import BoxCounter, PixelCounter, prune
 from wiry_detector.training.thesis.roc import RocCriterion
@@ -15,14 +16,6 @@ from wiry_detector.training.thesis.settings import ThesisSettings
 from wiry_detector.training.thesis.tree_grower import grow_tree
 
 MAX_TABLE = 2 * 10**9  # probe values that a tree is grown from
-
-
-@dataclass(frozen=True)
-class SurvivalRates:
-    """The shares of the held-out edge cells that are left after a phase."""
-
-    objects: float
-    clutter: float
 
 
 class PhaseGrower:

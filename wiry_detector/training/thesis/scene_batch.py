@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from wiry_detector.kernels.jit import kernel
 from wiry_detector.methods.thesis.level import TreeLevel
 from wiry_detector.methods.thesis.model import Features, TreePhase
 from wiry_detector.methods.thesis.state import CELL, LevelState
 from wiry_detector.training.augmentation.scene import TrainingScene
+from wiry_detector.training.cascade.cells import read_probes
 from wiry_detector.training.thesis.truth import CLUTTER, OBJECT, on_clutter, on_objects
 from wiry_detector.util.workers import Workers
 
@@ -114,13 +114,3 @@ def wanted_centres(scene: TrainingScene) -> np.ndarray:
     """The row and column of the cell at the centre of each object's box."""
     corners = np.reshape([i.box for i in scene.instances if i.wanted], (-1, 2, 2))
     return (corners.mean(axis=1)[:, ::-1] // CELL).astype(int)
-
-
-@kernel
-def read_probes(planes: np.ndarray, cells: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    flat = planes.reshape(-1)
-    values = np.empty((len(cells), len(offsets)), np.uint8)
-    for row in range(len(cells)):
-        for col in range(len(offsets)):
-            values[row, col] = flat[cells[row] + offsets[col]]
-    return values
