@@ -3,7 +3,7 @@ from pkgutil import resolve_name
 
 import pytest
 
-from test.stored.samples import PRESETS, image_of, model_of
+from test.stored.samples import SAMPLE_OF, image_of, model_of
 from wiry_detector import Detector
 from wiry_detector.errors import InputError
 from wiry_detector.inspection.base import PhaseTracer, inspector_for
@@ -11,9 +11,11 @@ from wiry_detector.methods.model_file import load_model
 from wiry_detector.methods.registry import METHODS, method_of, method_of_header
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", SAMPLE_OF)
 def test_a_stored_model_opens_as_the_method_that_has_its_preset(preset):
-    assert callable(resolve_name(method_of(load_model(model_of(preset))).presets[preset]))
+    assert callable(
+        resolve_name(method_of(load_model(model_of(SAMPLE_OF[preset]))).presets[preset])
+    )
 
 
 @pytest.mark.parametrize(("preset", "traced"), [("default", 1), ("edge_probes", 1), ("parts", 0)])
@@ -22,7 +24,8 @@ def test_only_a_method_with_phases_traces_them(preset, traced):
 
 
 def test_every_preset_belongs_to_one_method():
-    assert sorted(preset for method in METHODS.values() for preset in method.presets) == PRESETS
+    presets = [preset for method in METHODS.values() for preset in method.presets]
+    assert sorted(presets) == sorted(SAMPLE_OF)
 
 
 def test_an_unknown_method_is_refused_by_name():

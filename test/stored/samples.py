@@ -12,7 +12,9 @@ FOLDER = Path(__file__).parent
 STORED = sorted(path.stem for path in FOLDER.glob("*.npz"))
 LEARNED = "learned"  # in format 2, with random weights
 PRESETS = [name for name in STORED if name != LEARNED]
-RELEASED_LADDER = FOLDER / "released" / "ladder.npz"  # a full-sized model of the default preset
+# The sample of each preset. "default" was stored by 0.1.0, whose default is now `trees`.
+SAMPLE_OF = {name: name for name in PRESETS} | {"default": LEARNED, "trees": "default"}
+RELEASED_LADDER = FOLDER / "released" / "ladder.npz"  # a full-sized model of `trees`
 
 
 def model_of(preset):

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from test.stored.samples import LEARNED, PRESETS, STORED, expected_of, image_of, model_of
+from test.stored.samples import LEARNED, SAMPLE_OF, STORED, expected_of, image_of, model_of
 from wiry_detector import Detector
 from wiry_detector.errors import InputError
 from wiry_detector.methods.model_file import load_model, write_model
@@ -17,7 +17,7 @@ def contents(path):
 
 
 def test_every_preset_has_one():
-    assert sorted(path.stem for path in resource("config", "presets").glob("*.yaml")) == PRESETS
+    assert {path.stem for path in resource("config", "presets").glob("*.yaml")} == {*SAMPLE_OF}
 
 
 @pytest.mark.parametrize("preset", STORED)
