@@ -164,9 +164,15 @@ class Peer(Node):
         client = next((one for one in self.clients if one.srv_name == name), None)
         client = client or self.create_client(kind, name)
         wait_for(client.service_is_ready, name, SECONDS_TO_START)
-        future = client.call_async(kind.Request(**fields))
-        wait_for(future.done, f"an answer from {name}", SECONDS_TO_START)
-        return future.result()
+        # Fast DDS drops the answer if the server has not yet discovered a new client.
+        futures = []
+        for _ in range(round(SECONDS_TO_START / 15)):
+            futures.append(client.call_async(kind.Request(**fields)))
+            with suppress(TimeoutError):
+                return wait_for(lambda: [one.result() for one in futures if one.done()], name, 15)[
+                    0
+                ]
+        raise TimeoutError(f"no answer from {name}")
 
     def set(self, name: str, value: Any) -> Any:
         parameter = Parameter(name, value=value).to_parameter_msg()

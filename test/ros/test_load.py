@@ -6,6 +6,7 @@ import sys
 import time
 from xml.etree import ElementTree
 
+import numpy as np
 import psutil
 import pytest
 
@@ -79,9 +80,10 @@ def test_the_shipped_profile_leaves_the_network_to_ros():
 def test_one_thread_works_by_default_and_more_change_nothing(start):
     robot = start()
     process = psutil.Process(robot.node.process.pid)
-    alone = robot.show(LADDER).detections
+    two = np.hstack([LADDER, LADDER])  # threads share the close looks, so there must be several
+    alone = robot.show(two).detections
     n_threads = process.num_threads()
     assert robot.set("threads", 3).successful
-    shared = robot.show(LADDER).detections
+    shared = robot.show(two).detections
     assert process.num_threads() > n_threads
     assert [(one.bbox, one.results) for one in shared] == [(one.bbox, one.results) for one in alone]
