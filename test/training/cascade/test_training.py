@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 from sklearn.tree import DecisionTreeRegressor
 
 from test import drawn, plain
-from wiry_detector import Detector
+from test.training.trained import assert_finds_and_outlines
 from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.methods.cascade.grid import Grid
 from wiry_detector.methods.cascade.mask_head import unpack_bars
@@ -43,18 +43,7 @@ def trestles(tmp_path_factory, wiry):
 
 
 def test_a_trained_model_finds_and_outlines_its_object_in_new_images(trestles):
-    detector, hits, shared, either = Detector.load(trestles / "model.npz"), 0, 0, 0
-    for image, mask, box in map(drawn.trestle_image, range(100, 120)):
-        found = detector.detect(image)
-        hits += len(found) == 1 and drawn.overlap(found[0].box, box) > 0.6
-        shared, either = (
-            shared + (mask & found.mask()).sum(),
-            either + (mask | found.mask() & 1).sum(),
-        )
-    assert hits >= 17 and shared / either > 0.55
-    assert (
-        sum(len(detector.detect(drawn.clutter(np.random.default_rng(n)))) for n in range(20)) <= 2
-    )
+    assert_finds_and_outlines(trestles)
 
 
 def test_each_phase_keeps_its_share_of_held_out_object_cells_and_drops_clutter(trestles):

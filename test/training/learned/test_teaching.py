@@ -8,6 +8,7 @@ import pytest
 
 from test import drawn
 from test.evaluation.samples import refusal
+from test.training.trained import assert_finds_and_outlines
 from wiry_detector import Detector
 from wiry_detector.datasets.labels.reading import read_labels
 from wiry_detector.methods.model_file import load_model, shipped_model
@@ -20,18 +21,7 @@ from wiry_detector.training.presets import create_trainer, load_preset
 
 
 def test_a_trained_model_finds_and_outlines_its_object_in_new_images(trestles):
-    detector, hits, shared, either = Detector.load(trestles / "model.npz"), 0, 0, 0
-    for image, mask, box in map(drawn.trestle_image, range(100, 120)):
-        found = detector.detect(image)
-        hits += len(found) == 1 and drawn.overlap(found[0].box, box) > 0.6
-        shared, either = (
-            shared + (mask & found.mask()).sum(),
-            either + (mask | found.mask() & 1).sum(),
-        )
-    assert hits >= 17 and shared / either > 0.55
-    assert (
-        sum(len(detector.detect(drawn.clutter(np.random.default_rng(n)))) for n in range(20)) <= 2
-    )
+    assert_finds_and_outlines(trestles)
 
 
 def test_it_shares_the_shipped_trunk_and_records_its_figures(trestles):
